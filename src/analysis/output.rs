@@ -1,0 +1,167 @@
+//! What the analysis of one snapshot yields. It holds no key, annotation or decision.
+
+use serde::{Deserialize, Serialize};
+
+use crate::syntax::ir::Span;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Analysis {
+    pub entry_points: Vec<EntryPoint>,
+    pub flaws: Vec<Flaw>,
+    /// Functions where a limit cut the analysis short, and which limit.
+    pub limits: Vec<(Place, String)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Place {
+    pub path: String,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Confidence {
+    Low,
+    Medium,
+    High,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum EntryKind {
+    Http,
+    Socket,
+    Queue,
+    Resolver,
+    Tool,
+    CommandLine,
+    /// Code that runs in the browser.
+    Page,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EntryPoint {
+    pub kind: EntryKind,
+    pub framework: String,
+    /// `GET`, `ANY`, several as `GET|POST`, or a word such as `EVENT`, `TOOL` or `CLI`.
+    pub method: String,
+    /// With its mount prefixes, in the framework's own spelling (`/notes/:id`, `/notes/<int:id>`).
+    pub route: String,
+    pub handler_name: String,
+    /// The whole handler, from its first decorator.
+    pub handler: Place,
+    /// The call or decorator that declares the route.
+    pub registration: Place,
+    pub guards: Vec<Guard>,
+}
+
+impl EntryPoint {
+    pub fn label(&self) -> String {
+        format!("{} {}", self.method, self.route)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum GuardKind {
+    Authentication,
+    Object,
+    Role,
+}
+
+/// A test of the caller that comes before the effect and stops on denial.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Guard {
+    pub kind: GuardKind,
+    /// The function, decorator or class that makes the test; the handler's name for a test in its body.
+    pub name: String,
+    /// The role or permission asked for, or `""` when it is not known.
+    pub role: String,
+    /// The test itself. For a library's guard, the place where it is applied.
+    pub test: Place,
+    /// The project function that holds the test, unless that is the handler.
+    pub function: Option<Place>,
+    /// The decorators, mounts and calls through which this entry point comes to pass it.
+    pub applied: Vec<Place>,
+    /// A digest of what is tested. It survives moves, renamed variables and reformatting.
+    pub digest: String,
+    /// False when some path, such as a setting or an exempt method, goes round it.
+    pub on_every_path: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum StepRole {
+    Entry,
+    Source,
+    /// A call or a return.
+    Step,
+    /// A check that was met and judged too weak, or one that the base had.
+    Check,
+    /// A guard in force.
+    Guard,
+    /// A sibling route or a schema line that shows what is missing.
+    Evidence,
+    Sink,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub role: StepRole,
+    pub place: Place,
+    pub note: String,
+    /// The function that holds it, or `None` at module level.
+    pub function: Option<Span>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum InputKind {
+    Query,
+    Path,
+    Form,
+    Json,
+    /// A body whose encoding the code does not show.
+    Body,
+    Header,
+    Cookie,
+    File,
+    Url,
+    /// A socket message, a queue payload, or a resolver's or tool's argument.
+    Message,
+    Argument,
+    Stored,
+}
+
+/// The part of a request that a flaw starts from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Input {
+    pub kind: InputKind,
+    /// The field and the fields inside it. Empty for the whole part.
+    pub fields: Vec<String>,
+}
+
+/// A path from an entry point to a sink, or a missing check.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Flaw {
+    pub rule: String,
+    /// CWEs beyond the rule's own.
+    pub also_cwe: Vec<String>,
+    pub confidence: Confidence,
+    /// The sink; for a missing check, the handler.
+    pub place: Place,
+    /// One sentence that says what happens.
+    pub message: String,
+    /// The repair in this project's idiom, when it is more exact than the rule's.
+    pub fix: Option<String>,
+    pub entry: EntryPoint,
+    pub input: Option<Input>,
+    /// The guards in force at the sink.
+    pub guards: Vec<Guard>,
+    pub trace: Vec<Step>,
+    /// The source and the sink for the key: no local names, constant text or positions.
+    pub source_shape: String,
+    pub sink_shape: String,
+    /// Tells apart flaws whose shapes are alike, by their functions' names and constant text.
+    pub detail: String,
+}

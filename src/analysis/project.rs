@@ -1,0 +1,44 @@
+//! The analysis's whole input.
+
+use std::sync::Arc;
+
+use crate::syntax::facts::{Dialect, FileFacts};
+
+#[derive(Default)]
+pub struct Project {
+    /// Sorted by path.
+    pub units: Vec<Unit>,
+    /// The path and text of each file that [`Project::reads_as_text`], sorted by path.
+    pub texts: Vec<(String, Arc<str>)>,
+}
+
+pub struct Unit {
+    /// From the root, with `/` between its parts.
+    pub path: String,
+    pub dialect: Dialect,
+    pub role: FileRole,
+    pub facts: Arc<FileFacts>,
+}
+
+/// Only application code stops a push.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileRole {
+    Application,
+    Test,
+    Vendored,
+    Generated,
+}
+
+impl Project {
+    /// Whether the analysis needs this file's text: a manifest, a schema or a page template.
+    pub fn reads_as_text(path: &str) -> bool {
+        let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
+        let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+        name == "package.json"
+            || (extension == "json" && (name.starts_with("tsconfig") || name.starts_with("jsconfig")))
+            || matches!(
+                extension,
+                "prisma" | "html" | "jinja" | "jinja2" | "j2" | "njk" | "ejs" | "pug" | "jade" | "hbs" | "handlebars"
+            )
+    }
+}

@@ -1,0 +1,64 @@
+//! A finding and its verdict.
+
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::{Confidence, EntryPoint, Guard, Input, Place, Step};
+use crate::rules::catalogue::Severity;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub identity: Identity,
+    /// The nearest annotation's asset, else the dotted module path.
+    pub asset: String,
+    pub rule: String,
+    pub threat: String,
+    pub cwe: Vec<String>,
+    pub severity: Severity,
+    pub place: Place,
+    /// One sentence that says what happens.
+    pub message: String,
+    pub fix: String,
+    pub entry: Option<EntryPoint>,
+    pub input: Option<Input>,
+    /// The guards in force at the sink.
+    pub guards: Vec<Guard>,
+    /// False in test, vendored and generated files, secrets apart.
+    pub can_stop: bool,
+    pub new: bool,
+    pub verdict: Verdict,
+}
+
+impl Finding {
+    pub fn key(&self) -> String {
+        format!("{}::{}@{}#{}", self.asset, self.threat, self.place.path, self.identity.hex)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Identity {
+    /// The key's twelve hex digits. It is `stem` unless several findings share that.
+    pub hex: String,
+    /// The hash of the rule, the entry point, the source and the sink.
+    pub stem: String,
+    /// Tells apart findings of one stem, so that a decision stays with its own when a twin appears.
+    pub detail: String,
+    /// The hash of the rule, the source and the sink, which pairs findings across a renamed route.
+    pub flow: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Verdict {
+    pub status: Status,
+    pub confidence: Confidence,
+    pub trace: Vec<Step>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Declared,
+    Matched,
+    Traced,
+    Confirmed,
+    NotReproduced,
+}

@@ -1,0 +1,74 @@
+//! Everything that bugb keeps of one source file. It depends only on the bytes and the dialect.
+
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+
+use super::ir::{Body, Header, Name, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Dialect {
+    Python,
+    /// With JSX.
+    JavaScript,
+    TypeScript,
+    Tsx,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct FileFacts {
+    pub functions: Vec<Function>,
+    /// Comments and docstrings that hold an `@`, with the comment lines that follow them.
+    pub comments: Vec<Comment>,
+    /// The line of the first statement that is no docstring, directive or import.
+    pub first_code_line: u32,
+    pub matches: Vec<QuickMatch>,
+    /// Regions with a syntax error, which were left out.
+    pub broken: Vec<Span>,
+    /// The file's head says that a tool wrote it.
+    pub generated: bool,
+}
+
+/// A function whose body is decoded when the solver first needs it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Function {
+    pub header: Header,
+    encoded: Vec<u8>,
+    #[serde(skip)]
+    decoded: OnceLock<Body>,
+}
+
+impl Function {
+    pub fn new(header: Header, body: &Body) -> Self {
+        let encoded = postcard::to_stdvec(body).expect("the IR holds nothing that cannot be encoded");
+        Self { header, encoded, decoded: OnceLock::new() }
+    }
+
+    pub fn body(&self) -> &Body {
+        self.decoded.get_or_init(|| postcard::from_bytes(&self.encoded).expect("the cache checks what it loads"))
+    }
+}
+
+/// One comment or docstring as written, markers included.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Comment {
+    pub text: String,
+    pub span: Span,
+    pub docstring: bool,
+    /// Code comes before it on its first line.
+    pub trailing: bool,
+    /// The statement, member or argument that it stands above (or trails), decorators included.
+    /// For a docstring, what it documents.
+    pub subject: Option<Span>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct QuickMatch {
+    pub rule: Name,
+    pub span: Span,
+    /// What was matched, in a few words. Never a secret's value.
+    pub note: String,
+    pub certain: bool,
+    /// The match's syntax with local names and constant text dropped.
+    pub shape: String,
+}
