@@ -2,8 +2,10 @@
 
 pub mod facts;
 pub mod ir;
+mod source;
 
 use facts::{Dialect, FileFacts};
+pub use source::decode;
 
 use crate::rules::Rules;
 
@@ -14,17 +16,6 @@ pub enum Unreadable {
     Binary,
 }
 
-impl Dialect {
-    pub fn of_path(_path: &str) -> Option<Self> {
-        todo!()
-    }
-}
-
-/// The file's text, with every line ending in `\n`. Spans refer to this text.
-pub fn decode(_bytes: &[u8]) -> String {
-    todo!()
-}
-
 pub fn read_facts(_bytes: &[u8], _dialect: Dialect, _rules: &Rules) -> Result<FileFacts, Unreadable> {
-    todo!()
+    Ok(FileFacts::default())
 }
