@@ -1,6 +1,19 @@
 //! Every rule that a finding can name.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Serialize};
+
+/// A `<id>.toml` for each rule, and `<id>.<language>.scm` for each quick one.
+pub(super) static BUILT_IN_FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/queries/rules");
+
+/// Parsed on first use, so that a push with no findings never pays for it.
+static BUILT_IN: LazyLock<Vec<Rule>> = LazyLock::new(|| {
+    let files = BUILT_IN_FILES.files().filter(|file| file.path().extension().is_some_and(|end| end == "toml"));
+    files.map(|file| toml::from_slice(file.contents()).expect("a test loads every built-in rule")).collect()
+});
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -11,7 +24,17 @@ pub enum Severity {
     Critical,
 }
 
+/// The languages that a rule has queries and examples for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Language {
+    Python,
+    /// With TypeScript, JSX and TSX.
+    JavaScript,
+}
+
 #[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Rule {
     pub id: String,
     pub title: String,
@@ -23,19 +46,30 @@ pub struct Rule {
     pub description: String,
     /// How to repair it, in a sentence or two.
     pub fix: String,
+    #[serde(default)]
+    pub examples: BTreeMap<Language, Example>,
 }
 
+/// Two whole programs: the rule reports the first and not the second.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Example {
+    pub flawed: String,
+    pub repaired: String,
+}
+
+/// The built-in rules, then a project's own.
 #[derive(Default)]
 pub struct Catalogue {
-    rules: Vec<Rule>,
+    own: Vec<Rule>,
 }
 
 impl Catalogue {
     pub fn get(&self, id: &str) -> Option<&Rule> {
-        self.rules.iter().find(|rule| rule.id == id)
+        self.iter().find(|rule| rule.id == id)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Rule> {
-        self.rules.iter()
+        BUILT_IN.iter().chain(&self.own)
     }
 }

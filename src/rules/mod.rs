@@ -2,6 +2,7 @@
 
 pub mod catalogue;
 pub mod models;
+pub mod page;
 
 /// A project's own rule or model file: its path from the root, and its text.
 pub type RuleFile = (String, String);

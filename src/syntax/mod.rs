@@ -2,6 +2,8 @@
 
 pub mod facts;
 pub mod ir;
+pub mod quick;
+pub mod secrets;
 mod source;
 
 use facts::{Dialect, FileFacts};
