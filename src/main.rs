@@ -2,8 +2,10 @@
 
 mod analysis;
 mod findings;
+mod model;
 mod rules;
 mod syntax;
+mod triage;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -1,5 +1,6 @@
 //! Findings: what was measured, under a key that lasts.
 
+pub mod annotated;
 mod finding;
 
 pub use finding::*;
