@@ -1,8 +1,12 @@
 //! bugb: a pre-push security check for Python and JS/TS. `docs/architecture.md` maps the code.
 
 mod analysis;
+mod cli;
+mod config;
 mod findings;
 mod model;
+mod pipeline;
+mod repo;
 mod rules;
 mod syntax;
 mod triage;
@@ -10,4 +14,6 @@ mod triage;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,90 @@
+//! The command line. Each command has a file with its `Args` and a `run` that returns an [`Exit`].
+
+mod triage;
+
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::pipeline::{self, Pipeline};
+use crate::repo::Workspace;
+
+/// Finds what a push makes exploitable in Python, JavaScript and TypeScript.
+#[derive(Parser)]
+#[command(name = "bugb", version, after_help = EXIT_HELP)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_HELP: &str =
+    "Exit status: 0 nothing stops; 1 the gate stops, or a check fails; 2 bugb could not do its job.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Analyse the project, or what a change adds to it
+    Triage(triage::Args),
+}
+
+impl Command {
+    fn run(self) -> Result<Exit> {
+        match self {
+            Self::Triage(args) => triage::run(args),
+        }
+    }
+}
+
+/// How a command that did its job ends. One that could not returns an error, which is status 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Clean = 0,
+    /// The gate stops, or a check fails.
+    Stopped = 1,
+}
+
+impl Exit {
+    pub fn stopped_if(stopped: bool) -> Self {
+        if stopped { Self::Stopped } else { Self::Clean }
+    }
+}
+
+const FAILED: u8 = 2;
+
+pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    match pipeline::catch_panic(|| command.run()) {
+        Ok(Ok(exit)) => return ExitCode::from(exit as u8),
+        Ok(Err(error)) => print_error(&format!("{error:#}")),
+        Err(panic) => print_error(&panic),
+    }
+    ExitCode::from(FAILED)
+}
+
+/// An error may quote a project's files, so its control characters are shown, not sent.
+fn print_error(message: &str) {
+    let shown = |c: char| if c.is_control() && c != '\n' { c.escape_default().to_string() } else { c.to_string() };
+    let style = anstyle::AnsiColor::Red.on_default().bold();
+    let _ = writeln!(anstream::stderr(), "{style}error{style:#}: {}", message.chars().map(shown).collect::<String>());
+}
+
+/// Writes a result to standard output, with colour only on a terminal. A reader that has gone is no error.
+pub fn print(text: &str) -> Result<()> {
+    let mut output = anstream::stdout().lock();
+    match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(anyhow::anyhow!("cannot write the output: {error}")),
+        _ => Ok(()),
+    }
+}
+
+/// The pipeline for the project around the current folder.
+pub fn open_pipeline() -> Result<&'static Pipeline> {
+    Ok(pipeline_for(Workspace::open(Path::new("."))?, true))
+}
+
+/// It lives until the process ends, since freeing a large project's facts takes longer than a warm run.
+fn pipeline_for(workspace: Workspace, cache: bool) -> &'static Pipeline {
+    Box::leak(Box::new(Pipeline::new(workspace, pipeline::Options { cache, progress: true })))
+}

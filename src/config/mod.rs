@@ -1,0 +1,147 @@
+//! A project's settings: `bugb.toml` at its root.
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::rules::catalogue::Severity;
+
+pub const SETTINGS_FILE: &str = "bugb.toml";
+
+/// The version of `bugb.toml` that this build reads.
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The version of this file's format. It is 1 when left out.
+    pub version: Option<u32>,
+    /// Files that bugb does not read, as patterns such as `legacy/` or `**/*.gen.ts`.
+    #[schemars(with = "Vec<String>")]
+    pub exclude: Patterns,
+    pub gate: GateSettings,
+}
+
+/// What stops a push.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct GateSettings {
+    /// The least severity that stops a push.
+    pub severity: Severity,
+    pub mode: GateMode,
+    /// The revision that stands in for a base when a push has none.
+    pub since: Option<String>,
+}
+
+impl Default for GateSettings {
+    fn default() -> Self {
+        Self { severity: Severity::Medium, mode: GateMode::Block, since: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum GateMode {
+    /// Stop the push.
+    Block,
+    /// Print the findings and let the push through.
+    Warn,
+}
+
+impl Settings {
+    pub fn parse(text: &str) -> Result<Self, TomlError> {
+        parse_versioned_toml(SETTINGS_FILE, text, VERSION)
+    }
+}
+
+/// A mistake in a TOML file that a person wrote.
+#[derive(Debug, thiserror::Error)]
+#[error("{path}:{line}: {message}\n    {source_line}")]
+pub struct TomlError {
+    pub path: String,
+    pub line: usize,
+    pub message: String,
+    source_line: String,
+}
+
+impl TomlError {
+    fn at(path: &str, text: &str, offset: usize, message: String) -> Self {
+        let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+        let source_line = text.lines().nth(line - 1).unwrap_or_default().trim().chars().take(120).collect();
+        Self { path: path.to_owned(), line, message, source_line }
+    }
+}
+
+/// Parses a file whose optional `version` key may be at most `newest`. An error names the line and shows it.
+pub fn parse_versioned_toml<T: DeserializeOwned>(path: &str, text: &str, newest: u32) -> Result<T, TomlError> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: Option<toml::Spanned<u32>>,
+    }
+    let located = |error: toml::de::Error| {
+        TomlError::at(path, text, error.span().map_or(0, |span| span.start), error.message().to_owned())
+    };
+    // The version comes first, since a newer file's keys would otherwise be reported as mistakes.
+    if let Some(version) = toml::from_str::<Versioned>(text).map_err(located)?.version
+        && *version.get_ref() > newest
+    {
+        let message = format!("this file has version {version}, and this bugb reads up to {newest}: upgrade bugb");
+        return Err(TomlError::at(path, text, version.span().start, message));
+    }
+    toml::from_str(text).map_err(located)
+}
+
+/// Path patterns. One with no `/` inside matches at any depth, and a folder stands for all that it holds.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(try_from = "Vec<String>", into = "Vec<String>")]
+pub struct Patterns {
+    written: Vec<String>,
+    set: GlobSet,
+}
+
+impl Patterns {
+    pub fn matches(&self, path: &str) -> bool {
+        !self.written.is_empty() && self.set.is_match(path)
+    }
+
+    pub fn written(&self) -> &[String] {
+        &self.written
+    }
+}
+
+impl PartialEq for Patterns {
+    fn eq(&self, other: &Self) -> bool {
+        self.written == other.written
+    }
+}
+
+impl From<Patterns> for Vec<String> {
+    fn from(patterns: Patterns) -> Self {
+        patterns.written
+    }
+}
+
+impl TryFrom<Vec<String>> for Patterns {
+    type Error = String;
+
+    fn try_from(written: Vec<String>) -> Result<Self, String> {
+        let mut set = GlobSetBuilder::new();
+        for pattern in &written {
+            let body = pattern.trim_end_matches('/');
+            if body.is_empty() || body.starts_with('!') {
+                return Err(format!("`{pattern}` is no path pattern: it may not be empty or start with `!`"));
+            }
+            let rooted = match body.strip_prefix("./").or(body.strip_prefix('/')) {
+                Some(rest) => rest.to_owned(),
+                None if body.contains('/') => body.to_owned(),
+                None => format!("**/{body}"),
+            };
+            for glob in [format!("{rooted}/**"), rooted] {
+                let glob = GlobBuilder::new(&glob).literal_separator(true).build();
+                set.add(glob.map_err(|error| format!("`{pattern}` is no path pattern: {}", error.kind()))?);
+            }
+        }
+        Ok(Self { set: set.build().map_err(|error| error.to_string())?, written })
+    }
+}

@@ -1,0 +1,112 @@
+//! What one run yields.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::RuleSet;
+use crate::analysis::EntryPoint;
+use crate::config::Settings;
+use crate::findings::{Finding, Novelty};
+use crate::model::ThreatModel;
+use crate::repo::{ObjectId, Snapshot};
+use crate::syntax;
+use crate::triage::{self, Assessment, Gate, Records};
+
+pub struct Outcome {
+    pub tip: Evaluated,
+    /// Empty when there is no base, and so every finding is new.
+    pub bases: Vec<Evaluated>,
+    /// The revision that `--policy-from` names.
+    pub trusted: Option<Evaluated>,
+    /// One for each of the tip's findings, in their order.
+    pub assessments: Vec<Assessment>,
+    /// For each of the tip's findings, why it is new. `None` for an old one.
+    pub novelty: Vec<Option<Novelty>>,
+    pub gate: Gate,
+    pub coverage: Coverage,
+    /// Sentences that the user should read, such as that there was no base.
+    pub notices: Vec<String>,
+    /// The settings and rules that both sides were judged by.
+    pub settings: Settings,
+    pub rules: Arc<RuleSet>,
+}
+
+/// One snapshot with what was found in it.
+pub struct Evaluated {
+    /// As a person would say it: `the working tree`, `origin/main`, a short commit id.
+    pub name: String,
+    pub commit: Option<ObjectId>,
+    pub snapshot: Snapshot,
+    /// Sorted by path, position and key.
+    pub findings: Vec<Finding>,
+    pub entry_points: Vec<EntryPoint>,
+    pub model: ThreatModel,
+    pub records: Records,
+    /// In a base: for each of the tip's findings, the index of its partner here.
+    pub partners: Vec<Option<usize>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Coverage {
+    /// The number of source files that were analysed.
+    pub analysed: usize,
+    pub entry_points: usize,
+    /// Source files, and folders of them, that were left out.
+    pub not_analysed: Vec<Gap>,
+    /// Regions of analysed files that have a syntax error, or where a limit cut the analysis short.
+    pub partly_analysed: Vec<Gap>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Gap {
+    /// A file, or a folder with a `/` at its end.
+    pub path: String,
+    /// Where the region starts, if it is not the whole file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    pub reason: String,
+    /// The change touches it. With no base, that is true of every file.
+    pub changed: bool,
+    /// It is left out on purpose, or could stop nothing anyway: excluded, installed, vendored, generated or a test.
+    pub expected: bool,
+}
+
+impl Coverage {
+    /// What `--strict` stops at: changed application code that was not analysed, or not wholly.
+    pub fn blind_spots(&self) -> impl Iterator<Item = &Gap> {
+        self.not_analysed.iter().chain(&self.partly_analysed).filter(|gap| gap.changed && !gap.expected)
+    }
+}
+
+impl Evaluated {
+    /// A file's text, as spans count it.
+    pub fn source(&self, path: &str) -> Option<String> {
+        Some(syntax::decode(&self.snapshot.read(self.snapshot.file(path)?).ok()?))
+    }
+
+    pub fn side(&self) -> triage::Side<'_> {
+        triage::Side {
+            findings: &self.findings,
+            entry_points: &self.entry_points,
+            model: &self.model,
+            records: &self.records,
+            exclusions: None,
+        }
+    }
+}
+
+impl Outcome {
+    pub fn triage_bases(&self) -> Vec<triage::Base<'_>> {
+        self.bases.iter().map(|base| triage::Base { side: base.side(), partners: base.partners.clone() }).collect()
+    }
+
+    pub fn triage_policy(&self) -> triage::Policy<'_> {
+        triage::Policy {
+            threshold: self.settings.gate.severity,
+            warn_only: self.settings.gate.mode == crate::config::GateMode::Warn,
+            trusted: self.trusted.as_ref().map(Evaluated::side),
+            ..triage::Policy::default()
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Files on disk, given the ids that git would give them.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use rustc_hash::FxHashMap;
+
+use super::id::HashKind;
+use super::snapshot::{Content, MAX_FILE_BYTES};
+use super::{File, ObjectId, ReadError};
+
+/// A file written this recently could change again with no change to its time, on a coarse clock.
+const SETTLING_TIME: Duration = Duration::from_secs(2);
+
+/// Remembers ids by size and time, so that an editor's repeated runs read only what changed.
+#[derive(Default)]
+pub(super) struct Hasher {
+    known: Mutex<FxHashMap<PathBuf, (Stamp, ObjectId)>>,
+}
+
+type Stamp = (u64, SystemTime);
+
+impl Hasher {
+    /// `None` if there is no file at `location`.
+    pub fn file(&self, path: String, location: PathBuf, hash: HashKind) -> Option<File> {
+        let id = match fs::symlink_metadata(&location) {
+            Ok(metadata) if metadata.is_symlink() => Err(ReadError::Link),
+            Ok(metadata) if !metadata.is_file() => return None,
+            Ok(metadata) if metadata.len() > MAX_FILE_BYTES => Err(ReadError::TooLarge),
+            Ok(metadata) => self.id(&location, &metadata, hash),
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return None,
+            Err(error) => Err(error.into()),
+        };
+        Some(match id {
+            Ok(id) => File { path, id, content: Content::Disk(location) },
+            Err(error) => unreadable(path, error),
+        })
+    }
+
+    fn id(&self, location: &Path, metadata: &fs::Metadata, hash: HashKind) -> Result<ObjectId, ReadError> {
+        let stamp = (metadata.len(), metadata.modified()?);
+        let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&(_, id)) = known().get(location).filter(|(then, _)| *then == stamp) {
+            return Ok(id);
+        }
+        let settled = stamp.1.elapsed().is_ok_and(|age| age > SETTLING_TIME);
+        let id = ObjectId::of_blob(&fs::read(location)?, hash);
+        if settled {
+            known().insert(location.to_owned(), (stamp, id));
+        }
+        Ok(id)
+    }
+}
+
+/// A file that has no content to hash. Its id stands for the reason, and equals no blob's.
+pub(super) fn unreadable(path: String, error: ReadError) -> File {
+    let id = ObjectId::of_blob(format!("\0{error}").as_bytes(), HashKind::Sha256);
+    File { path, id, content: Content::Unreadable(error) }
+}
+
+/// Refuses content that is no longer what was listed, since it would be cached under the wrong id.
+pub(super) fn read_unchanged(location: &Path, id: ObjectId) -> Result<Vec<u8>, ReadError> {
+    let content = fs::read(location)?;
+    let hash = if id.as_bytes().len() == 32 { HashKind::Sha256 } else { HashKind::Sha1 };
+    if ObjectId::of_blob(&content, hash) == id { Ok(content) } else { Err(ReadError::Changed) }
+}
+
+/// The files under a folder that its ignore files leave in, and the folders that could not be listed.
+pub(super) fn walk(root: &Path) -> (Vec<PathBuf>, Vec<File>) {
+    let mut walk = ignore::WalkBuilder::new(root);
+    walk.hidden(false).parents(false).ignore(false).git_global(false).require_git(false);
+    walk.filter_entry(|entry| entry.file_name() != ".git");
+    let relative = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
+    let (mut found, mut failed) = (Vec::new(), Vec::new());
+    for entry in walk.build() {
+        match entry {
+            Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) => {}
+            Ok(entry) => found.push(relative(entry.path())),
+            Err(ignore::Error::WithPath { path, err }) => {
+                let reason = err.io_error().map_or_else(|| err.to_string(), |error| error.kind().to_string());
+                failed.push(unreadable(format!("{}/", slashed(&relative(&path))), ReadError::Io(reason)));
+            }
+            // The rest are mistakes in ignore files, which leave more files in, never fewer.
+            Err(_) => {}
+        }
+    }
+    (found, failed)
+}
+
+pub(super) fn slashed(relative: &Path) -> String {
+    relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// A path as git prints it.
+pub(super) fn path_from_git(bytes: &[u8]) -> PathBuf {
+    #[cfg(unix)]
+    return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
+    #[cfg(not(unix))]
+    return String::from_utf8_lossy(bytes).into_owned().into();
+}

@@ -1,0 +1,103 @@
+//! A project's files at one moment, wherever they are kept.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{Git, ObjectId, disk};
+
+/// No larger file is read.
+pub(super) const MAX_FILE_BYTES: u64 = 16 << 20;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ReadError {
+    #[error("missing from the clone")]
+    Missing,
+    #[error("larger than {} MB", MAX_FILE_BYTES >> 20)]
+    TooLarge,
+    #[error("a link, which is not followed")]
+    Link,
+    #[error("changed while it was being read")]
+    Changed,
+    #[error("unreadable: {0}")]
+    Io(String),
+}
+
+impl From<std::io::Error> for ReadError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Io(error.to_string())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct File {
+    /// From the root, with `/` between its parts.
+    pub path: String,
+    /// Files with equal ids have equal content.
+    pub id: ObjectId,
+    pub(super) content: Content,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Content {
+    Blob,
+    Disk(PathBuf),
+    Buffer(Arc<str>),
+    Unreadable(ReadError),
+}
+
+#[derive(Clone, Default)]
+pub struct Snapshot {
+    files: Arc<Vec<File>>,
+    git: Option<Arc<Git>>,
+}
+
+impl Snapshot {
+    /// Of two files with one path, the first is kept.
+    pub(super) fn new(mut files: Vec<File>, git: Option<Arc<Git>>) -> Self {
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        files.dedup_by(|later, first| later.path == first.path);
+        Self { files: Arc::new(files), git }
+    }
+
+    /// Every file, sorted by path.
+    pub fn files(&self) -> &[File] {
+        &self.files
+    }
+
+    pub fn file(&self, path: &str) -> Option<&File> {
+        self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok().map(|index| &self.files[index])
+    }
+
+    /// The files whose paths start with `prefix`, such as `.bugb/decisions/`.
+    pub fn under(&self, prefix: &str) -> &[File] {
+        let rest = &self.files[self.files.partition_point(|file| file.path.as_str() < prefix)..];
+        &rest[..rest.partition_point(|file| file.path.starts_with(prefix))]
+    }
+
+    pub fn read(&self, file: &File) -> Result<Vec<u8>, ReadError> {
+        match &file.content {
+            Content::Blob => {
+                let git = self.git.as_ref().ok_or(ReadError::Missing)?;
+                git.blob(file.id)
+            }
+            Content::Disk(path) => disk::read_unchanged(path, file.id),
+            Content::Buffer(text) => Ok(text.as_bytes().to_vec()),
+            Content::Unreadable(error) => Err(error.clone()),
+        }
+    }
+
+    /// The text of a file that people write, such as settings, or `None` if there is no such file.
+    pub fn text(&self, path: &str) -> anyhow::Result<Option<String>> {
+        let Some(file) = self.file(path) else { return Ok(None) };
+        self.prefetch([file].into_iter());
+        let bytes = self.read(file).map_err(|error| anyhow::anyhow!("cannot read {path}: {error}"))?;
+        Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
+    }
+
+    /// Gets from a partial clone's remote, in one request, those of `files` that it lacks.
+    pub fn prefetch<'a>(&self, files: impl Iterator<Item = &'a File>) {
+        if let Some(git) = &self.git {
+            git.fetch_missing(files.filter(|file| matches!(file.content, Content::Blob)).map(|file| file.id));
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! The project that a command works on: a repository, or a plain folder.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use rayon::prelude::*;
+
+use super::id::HashKind;
+use super::snapshot::Content;
+use super::{Commit, File, Git, ObjectId, ReadError, Snapshot, disk};
+
+/// An editor's unsaved texts, by path from the root.
+pub type Buffers = BTreeMap<String, Arc<str>>;
+
+pub struct Workspace {
+    root: PathBuf,
+    git: Option<Arc<Git>>,
+    hasher: disk::Hasher,
+}
+
+impl Workspace {
+    /// The repository that holds `path`, or else the folder that it is or is in.
+    pub fn open(path: &Path) -> Result<Self> {
+        let path = path.canonicalize().with_context(|| format!("cannot open {}", path.display()))?;
+        let folder = if path.is_dir() { &path } else { path.parent().unwrap_or(&path) };
+        let git = Git::discover(folder)?.map(Arc::new);
+        let root = git.as_ref().map_or(folder, |git| git.program.work_tree.as_ref().unwrap_or(&git.program.git_dir));
+        Ok(Self { root: root.canonicalize()?, git, hasher: disk::Hasher::default() })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The repository, or `None` in a plain folder.
+    pub fn git(&self) -> Option<&Git> {
+        self.git.as_deref()
+    }
+
+    pub fn require_git(&self) -> Result<&Git> {
+        self.git().with_context(|| format!("{} is not in a git repository", self.root.display()))
+    }
+
+    /// `path` as snapshots spell it, or `None` if it is outside the project. It need not exist.
+    pub fn relative(&self, path: &Path) -> Option<String> {
+        let path = std::path::absolute(path).ok()?;
+        let (real, rest) =
+            path.ancestors().find_map(|above| Some((above.canonicalize().ok()?, path.strip_prefix(above).ok()?)))?;
+        let relative: PathBuf = real.strip_prefix(&self.root).ok()?.components().chain(rest.components()).collect();
+        Some(disk::slashed(&relative))
+    }
+
+    /// The files on disk, untracked ones too and ignored ones not, with `buffers` laid over them.
+    pub fn working_tree(&self, buffers: &Buffers) -> Result<Snapshot> {
+        let hash = self.git().map_or(HashKind::Sha1, |git| git.hash);
+        let (on_disk, elsewhere) = match self.git() {
+            Some(git) => working_files(git)?,
+            None => disk::walk(&self.root),
+        };
+        let buffered = buffers.iter().map(|(path, text)| File {
+            path: path.clone(),
+            id: ObjectId::of_blob(text.as_bytes(), hash),
+            content: Content::Buffer(text.clone()),
+        });
+        let mut files: Vec<File> = buffered.collect();
+        files.par_extend(
+            on_disk.par_iter().filter_map(|path| self.hasher.file(disk::slashed(path), self.root.join(path), hash)),
+        );
+        files.extend(elsewhere);
+        Ok(Snapshot::new(files, self.git.clone()))
+    }
+
+    /// What `git commit` would record.
+    pub fn index(&self) -> Result<Snapshot> {
+        let listing = self.require_git()?.program.run(&["ls-files", "-z", "-t", "--stage"], "")?;
+        let mut files = Vec::new();
+        for entry in listing.split(|&byte| byte == 0).filter_map(IndexEntry::parse) {
+            if entry.tag == "M" {
+                bail!("{} has a merge conflict: resolve it and stage the result", String::from_utf8_lossy(entry.path));
+            }
+            files.extend(entry.file());
+        }
+        Ok(Snapshot::new(files, self.git.clone()))
+    }
+
+    pub fn commit(&self, commit: &Commit) -> Result<Snapshot> {
+        let mut files = Vec::new();
+        let mut pending = vec![(String::new(), commit.tree)];
+        while let Some((prefix, tree)) = pending.pop() {
+            let (_, mut content) = self.require_git()?.object(tree)?;
+            while let Some(nul) = content.iter().position(|&byte| byte == 0) {
+                let end = nul + 1 + tree.as_bytes().len();
+                let id = ObjectId::from_bytes(&content[nul + 1..end]).context("damaged tree")?;
+                let head = String::from_utf8_lossy(&content[..nul]).into_owned();
+                match head.split_once(' ').context("damaged tree")? {
+                    ("40000", name) => pending.push((format!("{prefix}{name}/"), id)),
+                    (mode, name) => files.extend(stored_file(format!("{prefix}{name}"), mode.as_bytes(), id)),
+                }
+                content.drain(..end);
+            }
+        }
+        Ok(Snapshot::new(files, self.git.clone()))
+    }
+}
+
+/// A file of a tree or the index. A submodule is none: it is pushed from its own repository.
+pub(super) fn stored_file(path: String, mode: &[u8], id: ObjectId) -> Option<File> {
+    match mode {
+        b"160000" => None,
+        b"120000" => Some(disk::unreadable(path, ReadError::Link)),
+        _ => Some(File { path, id, content: Content::Blob }),
+    }
+}
+
+/// The paths to look for on disk, and the files that a sparse checkout keeps only in the index.
+fn working_files(git: &Git) -> Result<(Vec<PathBuf>, Vec<File>)> {
+    if git.program.work_tree.is_none() {
+        bail!("a bare repository has no working tree: name a change with --range");
+    }
+    let listing = git.program.run(&["ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard"], "")?;
+    let (mut on_disk, mut sparse) = (Vec::new(), Vec::new());
+    for line in listing.split(|&byte| byte == 0) {
+        if let Some(untracked) = line.strip_prefix(b"? ") {
+            on_disk.push(disk::path_from_git(untracked));
+        } else if let Some(entry) = IndexEntry::parse(line) {
+            on_disk.push(disk::path_from_git(entry.path));
+            sparse.extend((entry.tag == "S").then(|| entry.file()).flatten());
+        }
+    }
+    Ok((on_disk, sparse))
+}
+
+/// One line of `git ls-files -t --stage`.
+struct IndexEntry<'a> {
+    tag: &'a str,
+    mode: &'a str,
+    id: ObjectId,
+    path: &'a [u8],
+}
+
+impl<'a> IndexEntry<'a> {
+    fn parse(line: &'a [u8]) -> Option<Self> {
+        let tab = memchr::memchr(b'\t', line)?;
+        let mut fields = str::from_utf8(&line[..tab]).ok()?.split(' ');
+        let (tag, mode, id) = (fields.next()?, fields.next()?, ObjectId::from_hex(fields.next()?)?);
+        Some(Self { tag, mode, id, path: &line[tab + 1..] })
+    }
+
+    fn file(&self) -> Option<File> {
+        stored_file(String::from_utf8_lossy(self.path).into_owned(), self.mode.as_bytes(), self.id)
+    }
+}

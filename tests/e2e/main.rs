@@ -1,0 +1,3 @@
+//! Tests that run the real binary and real git. Each module is one topic.
+
+mod support;
