@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::rules::models::access::GuardKind;
+pub use crate::rules::models::routing::EntryKind;
+pub use crate::rules::models::rows::InputKind;
 use crate::syntax::ir::Span;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -26,19 +29,6 @@ pub enum Confidence {
     High,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum EntryKind {
-    Http,
-    Socket,
-    Queue,
-    Resolver,
-    Tool,
-    CommandLine,
-    /// Code that runs in the browser.
-    Page,
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EntryPoint {
     pub kind: EntryKind,
@@ -59,14 +49,6 @@ impl EntryPoint {
     pub fn label(&self) -> String {
         format!("{} {}", self.method, self.route)
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum GuardKind {
-    Authentication,
-    Object,
-    Role,
 }
 
 /// A test of the caller that comes before the effect and stops on denial.
@@ -112,25 +94,6 @@ pub struct Step {
     pub note: String,
     /// The function that holds it, or `None` at module level.
     pub function: Option<Span>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum InputKind {
-    Query,
-    Path,
-    Form,
-    Json,
-    /// A body whose encoding the code does not show.
-    Body,
-    Header,
-    Cookie,
-    File,
-    Url,
-    /// A socket message, a queue payload, or a resolver's or tool's argument.
-    Message,
-    Argument,
-    Stored,
 }
 
 /// The part of a request that a flaw starts from.

@@ -1,9 +1,0 @@
-//! Library models.
-
-pub struct Models;
-
-impl Models {
-    pub fn load(_own: &[super::RuleFile]) -> anyhow::Result<Self> {
-        Ok(Self)
-    }
-}

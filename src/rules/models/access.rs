@@ -1,0 +1,91 @@
+//! The rows that say who the caller is, what guards a route, and how stored objects are reached.
+
+use serde::{Deserialize, Serialize};
+use ustr::Ustr;
+
+use super::names::Pattern;
+use super::selector::{Condition, Selector};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum GuardKind {
+    Authentication,
+    Object,
+    Role,
+}
+
+/// A value that says who the caller is, and that the caller cannot choose.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Identity {
+    pub name: Vec<Pattern>,
+    /// It is a session, which later requests trust.
+    #[serde(default)]
+    pub session: bool,
+}
+
+/// A decorator, middleware, base class or call that refuses some callers.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Guard {
+    pub name: Vec<Pattern>,
+    /// Left out, the row is an opt-out that makes a route public.
+    pub kind: Option<GuardKind>,
+    /// The argument that names the role.
+    pub role: Option<Selector>,
+    /// It guards when it is called, and not only as a decorator or middleware.
+    #[serde(default)]
+    pub call: bool,
+    /// Some requests go round it.
+    #[serde(default)]
+    pub partial: bool,
+    #[serde(default)]
+    pub when: Vec<Condition>,
+    #[serde(default)]
+    pub unless: Vec<Condition>,
+}
+
+/// A base class or a call that defines a stored resource.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Resource {
+    pub name: Vec<Pattern>,
+    /// The argument that names it. A class has its own name.
+    pub called: Option<Selector>,
+    /// The argument that holds its fields.
+    pub fields: Option<Selector>,
+}
+
+/// A call that reads or changes a resource. On the result of another, it refines that one.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Access {
+    pub name: Vec<Pattern>,
+    #[serde(default)]
+    pub does: Effect,
+    /// The argument that is the model or table. By default it is what the call chain starts from.
+    pub resource: Option<Selector>,
+    /// The arguments that choose the rows.
+    #[serde(default)]
+    pub filter: Vec<Selector>,
+    /// The arguments that are stored.
+    #[serde(default)]
+    pub data: Vec<Selector>,
+    /// The argument is SQL text, which names the table and the effect.
+    pub sql: Option<Selector>,
+    /// It throws when nothing matches.
+    #[serde(default)]
+    pub throws: bool,
+    /// The library type of its result.
+    pub returns: Option<Ustr>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Effect {
+    #[default]
+    Read,
+    Create,
+    Update,
+    Delete,
+}

@@ -1,0 +1,270 @@
+//! Library and framework models: TOML rows from `queries/models/` and `.bugb/models/`, found by name.
+
+pub mod access;
+mod kinds;
+mod names;
+pub mod routing;
+pub mod rows;
+pub mod selector;
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, bail};
+use include_dir::{Dir, include_dir};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Deserialize;
+use ustr::Ustr;
+
+pub use kinds::{Kinds, SinkKind};
+pub use names::{CALL, ROOT, State, States};
+use names::{Pattern, Trie};
+
+use super::RuleFile;
+
+static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/queries/models");
+const OWN_FOLDER: &str = ".bugb/models/";
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Language {
+    Python,
+    /// With TypeScript.
+    JavaScript,
+}
+
+/// Declares the tables whose rows are found by name: the file's fields, the row type, and the indexing.
+macro_rules! named_tables {
+    ($($table:ident: $variant:ident($row:ty),)*) => {
+        #[derive(Debug, Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct ModelFile {
+            version: Option<u32>,
+            language: Language,
+            /// The packages that it covers, as manifests name them.
+            #[serde(default)]
+            packages: Vec<String>,
+            #[serde(default)]
+            alias: Vec<rows::Alias>,
+            #[serde(default)]
+            style: Vec<Arc<routing::Style>>,
+            #[serde(default)]
+            file_route: Vec<Arc<routing::FileRoute>>,
+            $(#[serde(default)] $table: Vec<Arc<$row>>,)*
+        }
+
+        #[derive(Clone, Debug)]
+        pub enum Row {
+            $($variant(Arc<$row>),)*
+        }
+
+        impl ModelFile {
+            fn named_rows(&self) -> impl Iterator<Item = (&[Pattern], Row)> {
+                std::iter::empty()
+                    $(.chain(self.$table.iter().map(|row| (&row.name[..], Row::$variant(row.clone())))))*
+            }
+        }
+
+        $(impl Table for $row {
+            fn of(row: &Row) -> Option<&Arc<Self>> {
+                if let Row::$variant(row) = row { Some(row) } else { None }
+            }
+        })*
+    };
+}
+
+/// A kind of row.
+pub trait Table {
+    fn of(row: &Row) -> Option<&Arc<Self>>;
+}
+
+named_tables! {
+    source: Source(rows::Source),
+    sink: Sink(rows::Sink),
+    flow: Flow(rows::Flow),
+    check: Check(rows::Check),
+    r#type: Type(rows::Type),
+    template: Template(rows::Template),
+    builtin: Builtin(rows::Builtin),
+    router: Router(routing::Router),
+    mount: Mount(routing::Mount),
+    route: Route(routing::Route),
+    view: View(routing::View),
+    parameter: Parameter(routing::Parameter),
+    layer: Layer(routing::Layer),
+    identity: Identity(access::Identity),
+    guard: Guard(access::Guard),
+    resource: Resource(access::Resource),
+    access: Access(access::Access),
+}
+
+/// Each language's models are read when a file of that language first needs them.
+pub struct Models {
+    own: Vec<ModelFile>,
+    libraries: [OnceLock<Library>; 2],
+}
+
+impl Models {
+    pub fn load(files: &[RuleFile]) -> anyhow::Result<Self> {
+        let files: Vec<_> = files.iter().filter(|(path, _)| path.starts_with(OWN_FOLDER)).collect();
+        let own = files.iter().map(|(path, text)| parse(text).with_context(|| format!("{path} is no valid model")));
+        let models = Self { own: own.collect::<Result<_, _>>()?, libraries: Default::default() };
+        for ((path, text), file) in files.iter().zip(&models.own) {
+            if let Some(style) = file.styles_used().find(|id| models.of(file.language).style(*id).is_none()) {
+                let line = text.lines().position(|line| line.contains(&format!("\"{style}\""))).unwrap_or(0) + 1;
+                bail!("{path}, line {line}: no model declares the style `{style}`");
+            }
+        }
+        Ok(models)
+    }
+
+    pub fn of(&self, language: Language) -> &Library {
+        self.libraries[language as usize].get_or_init(|| {
+            let own = self.own.iter().filter(|file| file.language == language);
+            // A project's rows come first, so that they win where only one row applies.
+            Library::new(own.chain(&built_in(language)))
+        })
+    }
+
+    pub fn covers_package(&self, name: &str) -> bool {
+        let name = normal_package_name(name);
+        [Language::Python, Language::JavaScript].into_iter().any(|language| self.of(language).packages.contains(&name))
+    }
+}
+
+fn normal_package_name(name: &str) -> String {
+    name.to_ascii_lowercase().replace('_', "-")
+}
+
+fn built_in(language: Language) -> Vec<ModelFile> {
+    let folder = match language {
+        Language::Python => "python",
+        Language::JavaScript => "javascript",
+    };
+    let mut files: Vec<_> = BUILT_IN.get_dir(folder).into_iter().flat_map(Dir::files).collect();
+    files.sort_by_key(|file| file.path());
+    let read = |file: &include_dir::File| {
+        parse(file.contents_utf8().unwrap_or_default())
+            .unwrap_or_else(|error| panic!("built-in model {}: {error}", file.path().display()))
+    };
+    files.into_iter().map(read).collect()
+}
+
+fn parse(text: &str) -> anyhow::Result<ModelFile> {
+    let file: ModelFile = toml::from_str(text)?;
+    match file.version {
+        Some(version) if version != FORMAT_VERSION => {
+            bail!("it has version {version}, and this bugb reads version {FORMAT_VERSION}")
+        }
+        _ => Ok(file),
+    }
+}
+
+impl ModelFile {
+    fn styles_used(&self) -> impl Iterator<Item = Ustr> {
+        let routes = self.route.iter().map(|row| row.style).chain(self.view.iter().map(|row| row.style));
+        routes.chain(self.file_route.iter().map(|row| row.style)).chain(self.mount.iter().filter_map(|row| row.style))
+    }
+}
+
+/// All the models of one language.
+pub struct Library {
+    trie: Trie<Row>,
+    /// Where `?` leads: rows for a member of a value that no model knows.
+    unknown: State,
+    packages: FxHashSet<String>,
+    style_ids: FxHashMap<Ustr, usize>,
+    pub styles: Vec<Arc<routing::Style>>,
+    pub file_routes: Vec<Arc<routing::FileRoute>>,
+    /// The last word of every call that declares or mounts a route.
+    pub routing_words: FxHashSet<Ustr>,
+    /// The last word of every source that only a browser has.
+    pub page_words: FxHashSet<Ustr>,
+}
+
+impl Library {
+    fn new<'a>(files: impl Iterator<Item = &'a ModelFile>) -> Self {
+        let mut trie = Trie::new();
+        let unknown = trie.insert(&["?".into()]);
+        let mut library = Self {
+            trie,
+            unknown,
+            packages: FxHashSet::default(),
+            style_ids: FxHashMap::default(),
+            styles: Vec::new(),
+            file_routes: Vec::new(),
+            routing_words: FxHashSet::default(),
+            page_words: FxHashSet::default(),
+        };
+        files.for_each(|file| library.add(file));
+        library
+    }
+
+    fn add(&mut self, file: &ModelFile) {
+        self.packages.extend(file.packages.iter().map(|name| normal_package_name(name)));
+        self.file_routes.extend(file.file_route.iter().cloned());
+        for style in &file.style {
+            self.style_ids.entry(style.id).or_insert(self.styles.len());
+            self.styles.push(style.clone());
+        }
+        for alias in &file.alias {
+            for (name, target) in expanded(&alias.name).flat_map(|name| alias.is.0.iter().map(move |is| (name, is))) {
+                let (state, target) = (self.trie.insert(name), self.trie.insert(target));
+                self.trie.add_alias(state, target);
+            }
+        }
+        for (names, row) in file.named_rows() {
+            for steps in expanded(names) {
+                let word = steps.iter().rfind(|step| **step != *CALL).copied();
+                match &row {
+                    Row::Route(_) | Row::Mount(_) | Row::Router(_) => self.routing_words.extend(word),
+                    Row::Source(source) if source.page => self.page_words.extend(word),
+                    _ => {}
+                }
+                let state = self.trie.insert(steps);
+                self.trie.add_row(state, row.clone());
+            }
+        }
+    }
+
+    pub fn step(&self, states: &[State], step: Ustr) -> States {
+        self.trie.step(states, step)
+    }
+
+    /// The rows for a member of this name on a value that no model knows.
+    pub fn step_unknown(&self, step: Ustr) -> States {
+        self.trie.step(&[self.unknown], step)
+    }
+
+    pub fn rows<'a, T: Table + 'a>(&'a self, states: &[State]) -> impl Iterator<Item = &'a Arc<T>> {
+        self.all_rows(states).filter_map(T::of)
+    }
+
+    pub fn all_rows<'a>(&'a self, states: &[State]) -> impl Iterator<Item = &'a Row> {
+        states.iter().flat_map(|state| self.trie.rows(*state))
+    }
+
+    pub fn style(&self, id: Ustr) -> Option<&Arc<routing::Style>> {
+        self.style_ids.get(&id).map(|index| &self.styles[*index])
+    }
+}
+
+fn expanded(patterns: &[Pattern]) -> impl Iterator<Item = &Vec<Ustr>> {
+    patterns.iter().flat_map(|pattern| &pattern.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn built_in_models_parse_and_name_only_declared_styles() {
+        let models = Models::load(&[]).unwrap();
+        for language in [Language::Python, Language::JavaScript] {
+            for file in built_in(language) {
+                assert_eq!(file.language, language);
+                assert_eq!(file.styles_used().find(|id| models.of(language).style(*id).is_none()), None);
+            }
+        }
+    }
+}

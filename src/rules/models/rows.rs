@@ -1,0 +1,276 @@
+//! The rows that say how data moves through a library. `docs/models.md` is their manual.
+
+use serde::Deserialize;
+use ustr::Ustr;
+
+use super::kinds::{Kinds, SinkKind};
+use super::names::Pattern;
+use super::selector::{Condition, Selector};
+
+/// The names stand for another, usually a made-up type that many libraries share.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Alias {
+    pub name: Vec<Pattern>,
+    pub is: Pattern,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, Deserialize, schemars::JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum InputKind {
+    Query,
+    Path,
+    Form,
+    Json,
+    /// A body whose encoding the code does not show.
+    Body,
+    Header,
+    Cookie,
+    File,
+    Url,
+    /// A socket message, a queue payload, or a resolver's or tool's argument.
+    Message,
+    Argument,
+    Stored,
+}
+
+/// A value that the caller chooses. A name that ends in `()` is a call's result.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Source {
+    pub name: Vec<Pattern>,
+    pub kind: InputKind,
+    /// The argument that names the field.
+    pub field: Option<Selector>,
+    /// It is text all through, never an object.
+    #[serde(default)]
+    pub text: bool,
+    #[serde(default)]
+    pub clears: Kinds,
+    /// Reading it makes a function an entry point in the browser.
+    #[serde(default)]
+    pub page: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sink {
+    pub name: Vec<Pattern>,
+    pub rule: SinkKind,
+    /// For an assignment, `0` is the value. Only the argument's own text counts, unless `deep`.
+    pub arg: Selector,
+    /// What the argument is, such as "SQL text".
+    pub note: String,
+    #[serde(default)]
+    pub when: Vec<Condition>,
+    #[serde(default)]
+    pub unless: Vec<Condition>,
+    /// The name is assigned to, or is a JSX attribute, and is not called.
+    #[serde(default)]
+    pub assigned: bool,
+    /// What the argument's fields and elements hold counts too.
+    #[serde(default)]
+    pub deep: bool,
+    /// Harmless often enough that it never earns high confidence alone.
+    #[serde(default)]
+    pub doubtful: bool,
+    /// The argument is a program and its arguments, run with no shell; this selects any further arguments.
+    pub argv: Option<Selector>,
+    /// The argument is a response's body, which is harmless unless it is served as markup.
+    #[serde(default)]
+    pub response: bool,
+}
+
+/// What a call's result is made of. With `clears` it is a sanitiser; with `from = []` the result is clean.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Flow {
+    pub name: Vec<Pattern>,
+    /// The receiver and every argument, when left out.
+    pub from: Option<Vec<Selector>>,
+    #[serde(default)]
+    pub clears: Kinds,
+    /// Makes these less likely without ruling them out.
+    #[serde(default)]
+    pub doubts: Kinds,
+    /// Undoes an earlier escape, as a decoder does.
+    #[serde(default)]
+    pub restores: Kinds,
+    #[serde(default)]
+    pub gives: Gives,
+    #[serde(default)]
+    pub when: Vec<Condition>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Gives {
+    /// The whole input as text, so that a test of the result is a test of the input.
+    #[default]
+    Text,
+    /// A piece of it.
+    Part,
+    /// Objects parsed from it, whose fields are the caller's choice.
+    Parsed,
+    /// A path with its `..` resolved.
+    Normalised,
+    /// A parsed URL.
+    Url,
+    /// The input itself.
+    Same,
+}
+
+/// What a call proves about an argument.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Check {
+    pub name: Vec<Pattern>,
+    pub arg: Selector,
+    /// Empty for a test that proves nothing, such as whether a file exists.
+    pub proves: Kinds,
+    #[serde(default)]
+    pub on: Outcome,
+    /// It proves nothing of a path whose `..` were not resolved first.
+    #[serde(default)]
+    pub needs_normalised: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    #[default]
+    True,
+    False,
+    /// It throws otherwise.
+    Return,
+}
+
+/// A type, schema, form field or validating decorator, and what a value that passed it cannot be.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Type {
+    pub name: Vec<Pattern>,
+    #[serde(default)]
+    pub clears: Kinds,
+    /// The argument that holds a schema for each field, or for each element.
+    pub of: Option<Selector>,
+    /// The argument that holds a regular expression.
+    pub pattern: Option<Selector>,
+}
+
+/// A call that fills in a page template from the project's files.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Template {
+    pub name: Vec<Pattern>,
+    pub file: Selector,
+    pub context: Vec<Selector>,
+}
+
+/// A call whose meaning the solver knows itself.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Builtin {
+    pub name: Vec<Pattern>,
+    pub does: Operation,
+    /// The operation's operands, in the order that [`Operation`] gives.
+    #[serde(default)]
+    pub args: Vec<Selector>,
+    /// A constant operand, such as a status.
+    pub with: Option<Ustr>,
+    #[serde(default)]
+    pub when: Vec<Condition>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Operation {
+    /// Container, key, default.
+    Get,
+    /// Container, key, value.
+    Put,
+    /// Container, values.
+    Append,
+    /// Container, containers.
+    Extend,
+    /// Containers, copied into a new one.
+    Copy,
+    /// Container.
+    Keys,
+    /// Container.
+    Values,
+    /// Container.
+    Items,
+    /// Container: pairs of a number and an element.
+    Enumerate,
+    /// Container: one element.
+    Element,
+    /// Container, function.
+    Map,
+    /// Container, function: the elements that pass.
+    Filter,
+    /// Container, function: one element that passes.
+    Find,
+    /// Container, function: whether one passes.
+    Any,
+    /// Container, function: whether all pass.
+    All,
+    /// Promise, function.
+    Then,
+    /// Promise, function.
+    Catch,
+    /// A function that is given `resolve`.
+    Promise,
+    /// Function, receiver, leading arguments.
+    Bind,
+    /// Function, receiver, arguments.
+    Call,
+    /// Function, receiver, a list of arguments, keyword arguments.
+    Apply,
+    /// Function, leading arguments. Keyword arguments are kept.
+    Partial,
+    /// Function, leading arguments: calls it with the call's own keyword arguments.
+    Run,
+    /// Module name.
+    Import,
+    /// Template, values.
+    Format,
+    /// Separator, container.
+    Join,
+    /// Texts.
+    Concat,
+    /// Parts of a path.
+    JoinPath,
+    /// Base URL, reference.
+    JoinUrl,
+    /// Text, pattern, replacement. `with = "all"` or `"regex"` says how a text pattern is read.
+    Replace,
+    /// Source, flags.
+    Pattern,
+    /// Pattern, text. `with = "start"` or `"whole"` anchors it.
+    Matches,
+    /// Text, prefix.
+    StartsWith,
+    /// Text, suffix.
+    EndsWith,
+    /// Container, item.
+    Contains,
+    /// Container, item: its position, or -1.
+    IndexOf,
+    /// Two values.
+    Equals,
+    /// Value, type.
+    IsInstance,
+    /// Schema, value.
+    Validate,
+    /// The status of the response.
+    Status,
+    /// Media type, header name.
+    ContentType,
+    /// Status. The call never returns.
+    Throw,
+    /// Error. Hands the request to the next handler.
+    Next,
+}
