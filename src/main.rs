@@ -7,6 +7,7 @@ mod findings;
 mod model;
 mod pipeline;
 mod repo;
+mod report;
 mod rules;
 mod syntax;
 mod triage;

@@ -1,0 +1,102 @@
+//! Saves the two JSON reports without touching anything of the project's.
+
+use std::fs::{self, OpenOptions};
+use std::io::{ErrorKind, Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+use super::{Report, json, text};
+use crate::repo::{Git, Workspace, write_atomically};
+
+const FOLDER: &str = "report";
+const NAMES: [&str; 2] = ["findings.json", "triage.json"];
+
+/// Below the git directory, for a project whose `report/` cannot take the files.
+const SPARE_FOLDER: &str = "bugb/report";
+
+/// For `info/exclude`. A `.gitignore` in the folder would be one more file that the project might have.
+const EXCLUSIONS: &str = "# bugb's reports\n/report/findings.json\n/report/triage.json\n/report/.bugb-*\n";
+
+impl Report<'_> {
+    /// Writes `findings.json` and `triage.json` to `out`, or else to `report/`. If that is the project's and
+    /// they went elsewhere, it returns a sentence that says so.
+    pub fn save(&mut self, workspace: &Workspace, out: Option<&Path>) -> Result<Option<String>> {
+        if let Some(out) = out {
+            // Links below the root may have come with the checkout. Those elsewhere are the user's.
+            let absolute = std::path::absolute(out)?;
+            let (base, below) = match absolute.strip_prefix(workspace.root()) {
+                Ok(below) if !below.iter().any(|part| part == "..") => (workspace.root(), below),
+                _ => (absolute.as_path(), Path::new("")),
+            };
+            self.write_both(base, below)?;
+            self.folder = Some(out.display().to_string());
+            return Ok(None);
+        }
+        let Err(problem) = self.write_to_project(workspace) else {
+            self.folder = Some(FOLDER.to_owned());
+            return Ok(None);
+        };
+        let Some(git) = workspace.git() else { bail!("{problem:#}. Name another folder with --out") };
+        self.write_both(git.common_dir(), Path::new(SPARE_FOLDER))?;
+        let folder = git.common_dir().join(SPARE_FOLDER).display().to_string();
+        Ok(Some(format!("{problem:#}, so the reports are in {}", self.folder.insert(folder))))
+    }
+
+    fn write_to_project(&self, workspace: &Workspace) -> Result<()> {
+        self.write_both(workspace.root(), Path::new(FOLDER))?;
+        workspace.git().map_or(Ok(()), exclude_from_status)
+    }
+
+    fn write_both(&self, base: &Path, folder: &Path) -> Result<()> {
+        for name in NAMES {
+            require_ours(&base.join(folder).join(name))?;
+        }
+        let contents = [text::json(&json::Findings::of(self)), text::json(&json::Triage::of(self))];
+        // findings.json goes last, so that whoever waits for it finds both.
+        for (name, content) in NAMES.iter().zip(contents).rev() {
+            write_atomically(base, folder.join(name), content.as_bytes())?;
+        }
+        Ok(())
+    }
+}
+
+/// Fails if something is at `path` that bugb did not write.
+fn require_ours(path: &Path) -> Result<()> {
+    const HEAD_BYTES: u64 = 256;
+    let Ok(metadata) = fs::symlink_metadata(path) else { return Ok(()) };
+    let mut head = Vec::new();
+    if metadata.is_file() {
+        let read = fs::File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
+        read.with_context(|| format!("cannot read {}", path.display()))?;
+    }
+    // A formatter may have been run over it.
+    head.retain(|byte| !byte.is_ascii_whitespace());
+    if !String::from_utf8_lossy(&head).contains(&format!("\"tool\":\"{}\"", json::TOOL)) {
+        bail!("{} is not one of bugb's reports, and is left alone", path.display());
+    }
+    Ok(())
+}
+
+fn exclude_from_status(git: &Git) -> Result<()> {
+    let folder = git.common_dir().join("info");
+    let path = folder.join("exclude");
+    let append = || -> std::io::Result<()> {
+        let present = match fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            present => present?,
+        };
+        let present = String::from_utf8_lossy(&present);
+        if EXCLUSIONS.lines().all(|wanted| present.lines().any(|line| line == wanted)) {
+            return Ok(());
+        }
+        let separator = if present.is_empty() || present.ends_with('\n') { "" } else { "\n" };
+        fs::create_dir_all(&folder)?;
+        OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(&path)?
+            .write_all(format!("{separator}{EXCLUSIONS}").as_bytes())
+    };
+    append().with_context(|| format!("cannot write {}", path.display()))
+}

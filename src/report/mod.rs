@@ -1,0 +1,108 @@
+//! Shows what a run found: on a terminal, as JSON, as SARIF, as Markdown and as a web page.
+
+mod diagnostic;
+mod excerpt;
+mod files;
+pub mod json;
+mod summary;
+mod terminal;
+pub mod text;
+
+use std::cmp::Reverse;
+
+use excerpt::Sources;
+use rustc_hash::FxHashSet;
+
+use crate::findings::{Finding, Novelty};
+use crate::pipeline::Outcome;
+use crate::triage::Assessment;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// For a terminal
+    #[default]
+    Text,
+    /// The same as findings.json
+    Json,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// List every finding: old and closed ones, and those past the first ten.
+    pub all: bool,
+    /// The hook is speaking, so show only what stops the push.
+    pub push: bool,
+}
+
+pub struct Report<'a> {
+    outcome: &'a Outcome,
+    options: Options,
+    /// In the order of the findings.
+    rows: Vec<Row<'a>>,
+    sources: Sources<'a>,
+    /// Where the JSON files were saved, as the user would type it.
+    folder: Option<String>,
+}
+
+/// All that a run says of one finding.
+#[derive(Clone, Copy)]
+struct Row<'a> {
+    finding: &'a Finding,
+    assessment: &'a Assessment,
+    novelty: Option<&'a Novelty>,
+    /// It stops this change, or would if the gate did not only warn.
+    stops: bool,
+}
+
+impl<'a> Report<'a> {
+    pub fn new(outcome: &'a Outcome, options: Options) -> Self {
+        let stopping: FxHashSet<&String> = outcome.gate.keys.iter().collect();
+        let parts = outcome.tip.findings.iter().zip(&outcome.assessments).zip(&outcome.novelty);
+        let rows = parts.map(|((finding, assessment), novelty)| Row {
+            finding,
+            assessment,
+            novelty: novelty.as_ref(),
+            stops: stopping.contains(&assessment.key),
+        });
+        Self { outcome, options, rows: rows.collect(), sources: Sources::new(&outcome.tip), folder: None }
+    }
+
+    pub fn render(&self, format: Format) -> String {
+        match format {
+            Format::Text => self.terminal(),
+            Format::Json => text::json(&json::Findings::of(self)),
+        }
+    }
+
+    /// The rows in the order in which they deserve attention.
+    fn ranked(&self) -> Vec<Row<'a>> {
+        let mut rows = self.rows.clone();
+        rows.sort_by_key(|row| {
+            let Row { finding, assessment, stops, .. } = row;
+            let open = assessment.disposition.is_open();
+            Reverse((*stops, open, finding.new, finding.can_stop, finding.severity, finding.verdict.confidence))
+        });
+        rows
+    }
+
+    /// The name of a finding's rule. An imported or declared finding may have no rule of ours.
+    fn title(&self, finding: &'a Finding) -> &'a str {
+        self.outcome.rules.catalogue().get(&finding.rule).map_or(&finding.threat, |rule| &rule.title)
+    }
+}
+
+impl Row<'_> {
+    /// False for a secret that only an earlier commit has: the tip has other text at that place.
+    fn is_at_tip(&self) -> bool {
+        !matches!(self.novelty, Some(Novelty::InHistory(_)))
+    }
+
+    fn location(&self) -> String {
+        format!("{}:{}", self.finding.place.path, self.finding.place.span.line)
+    }
+
+    /// The hex part stands for the key, since it needs no quoting in any shell.
+    fn decide_command(&self) -> String {
+        format!("bugb decide {} --as false-positive --reason \"...\"", self.finding.identity.hex)
+    }
+}

@@ -1,0 +1,120 @@
+//! The sentences about a whole run, which every format for people shares.
+
+use super::text::{count, word};
+use super::{Report, Row};
+use crate::analysis::Confidence;
+use crate::findings::Status;
+use crate::pipeline::Gap;
+use crate::triage::{LiftKind, Lifted};
+
+impl Report<'_> {
+    /// What the gate did, such as `2 findings stop this push`.
+    pub(super) fn verdict(&self) -> String {
+        let outcome = self.outcome;
+        let subject = match (self.options.push, outcome.bases.is_empty()) {
+            (true, _) => "this push",
+            (false, false) => "this change",
+            (false, true) => "a push",
+        };
+        let stopping = outcome.gate.keys.len();
+        let findings = count(stopping, "finding");
+        match (outcome.gate.blocked, stopping) {
+            (false, 0) if outcome.coverage.analysed == 0 => {
+                "no Python, JavaScript or TypeScript was analysed".to_owned()
+            }
+            (false, 0) if outcome.coverage.blind_spots().next().is_some() => {
+                format!("nothing in what was analysed stops {subject}")
+            }
+            (false, 0) => format!("nothing stops {subject}"),
+            (false, _) => format!("{findings} would stop {subject}, but gate.mode is \"warn\""),
+            (true, 0) => format!("code that was not analysed stops {subject}, as --strict asks"),
+            (true, 1) => format!("{findings} stops {subject}"),
+            (true, _) => format!("{findings} stop {subject}"),
+        }
+    }
+
+    /// Such as `read 3 files and 1 entry point`.
+    pub(super) fn extent(&self) -> String {
+        let coverage = &self.outcome.coverage;
+        format!("read {} and {}", count(coverage.analysed, "file"), count(coverage.entry_points, "entry point"))
+    }
+
+    /// The findings that do not stop the change, such as `4 other findings: 1 open, 3 old`.
+    pub(super) fn others(&self) -> Option<String> {
+        let others: Vec<&Row> = self.rows.iter().filter(|row| !row.stops).collect();
+        let tally = |standing| (others.iter().filter(|row| row.standing() == standing).count(), standing);
+        let open = if self.outcome.bases.is_empty() { "open" } else { "new" };
+        let parts = [Standing::Open, Standing::Old, Standing::Closed].map(tally).into_iter().filter(|part| part.0 > 0);
+        let parts = parts.map(|(number, standing)| match standing {
+            Standing::Open => format!("{number} {open}"),
+            _ => format!("{number} {}", word(&standing)),
+        });
+        let parts: Vec<String> = parts.collect();
+        (!others.is_empty()).then(|| format!("{}: {}", count(others.len(), "other finding"), parts.join(", ")))
+    }
+
+    /// The gaps in what the change touches, the unexpected ones first.
+    pub(super) fn changed_gaps(&self) -> Vec<&Gap> {
+        let coverage = &self.outcome.coverage;
+        let mut gaps: Vec<&Gap> = coverage.not_analysed.iter().chain(&coverage.partly_analysed).collect();
+        gaps.retain(|gap| gap.changed);
+        gaps.sort_by_key(|gap| gap.expected);
+        gaps
+    }
+}
+
+/// Where a finding stands in one run.
+#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Standing {
+    Stops,
+    /// New, and neither stopping nor closed.
+    Open,
+    Old,
+    Closed,
+}
+
+impl Row<'_> {
+    pub(super) fn standing(&self) -> Standing {
+        match (self.stops, self.assessment.disposition.is_open(), self.finding.new) {
+            (true, ..) => Standing::Stops,
+            (_, false, _) => Standing::Closed,
+            (.., true) => Standing::Open,
+            (.., false) => Standing::Old,
+        }
+    }
+
+    /// Why it does or does not stop the change, in a few words.
+    pub(super) fn gate_reason(&self) -> String {
+        let (finding, assessment) = (self.finding, self.assessment);
+        let (status, confidence) = (word(&finding.verdict.status), finding.verdict.confidence);
+        match &assessment.lifted_by {
+            _ if self.stops => format!("stops: it is {status} with high confidence, and nothing lifts it"),
+            Some(lift) => format!("does not stop: lifted at {}", lift.at),
+            None if assessment.stopping => "does not stop: the base has it too".to_owned(),
+            None if !finding.can_stop => "does not stop: it is not in application code".to_owned(),
+            None if matches!(finding.verdict.status, Status::Declared | Status::NotReproduced) => {
+                format!("does not stop: it is {status}")
+            }
+            None if confidence < Confidence::High => format!("does not stop: {} confidence", word(&confidence)),
+            None => "does not stop: its severity is below gate.severity".to_owned(),
+        }
+    }
+}
+
+/// `path`, or `path:line` for a part of a file.
+pub fn gap_location(gap: &Gap) -> String {
+    gap.line.map_or_else(|| gap.path.clone(), |line| format!("{}:{line}", gap.path))
+}
+
+/// A lift in a sentence, with where it is recorded.
+pub(super) fn describe_lift(lifted: &Lifted) -> String {
+    let by = match lifted.lift.by {
+        LiftKind::Entitlement => "an entitlement",
+        LiftKind::Accepts => "an @accepts",
+        LiftKind::Decision => "a decision",
+        LiftKind::Scope => "the documented scope",
+        LiftKind::Setting => "this change",
+    };
+    format!("by {by} at {}: {}", lifted.lift.at, lifted.lift.reason)
+}
