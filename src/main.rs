@@ -3,9 +3,11 @@
 mod analysis;
 mod cli;
 mod config;
+mod disclosure;
 mod findings;
 mod model;
 mod pipeline;
+mod proof;
 mod repo;
 mod report;
 mod rules;

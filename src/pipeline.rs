@@ -46,6 +46,17 @@ pub struct Request {
     /// Changed application code that could not be analysed stops the change.
     pub strict: bool,
     pub policy_from: Option<String>,
+    /// Also use what only this checkout knows: imported results, probes' results and submitted reports.
+    pub local: bool,
+    /// A scope file to use in place of the snapshot's own.
+    pub scope: Option<std::path::PathBuf>,
+}
+
+impl Request {
+    /// The working tree, with all that this checkout knows.
+    pub fn local(scope: Option<std::path::PathBuf>) -> Self {
+        Self { local: true, scope, ..Self::default() }
+    }
 }
 
 /// It remembers its last runs, so a backend should keep one for as long as it lives.

@@ -1,5 +1,10 @@
 //! The command line. Each command has a file with its `Args` and a `run` that returns an [`Exit`].
 
+mod bounty;
+mod disclose;
+mod evidence;
+mod person;
+mod scope;
 mod triage;
 
 use std::io::{ErrorKind, Write};
@@ -27,12 +32,24 @@ const EXIT_HELP: &str =
 enum Command {
     /// Analyse the project, or what a change adds to it
     Triage(triage::Args),
+    /// Write and check the scope of an engagement
+    Scope(scope::Args),
+    /// List, verify and purge the evidence log
+    Evidence(evidence::Args),
+    /// Say whether a finding is eligible for a bounty
+    Bounty(bounty::Args),
+    /// Write a finding's advisory, and keep its timeline
+    Disclose(disclose::Args),
 }
 
 impl Command {
     fn run(self) -> Result<Exit> {
         match self {
             Self::Triage(args) => triage::run(args),
+            Self::Scope(args) => scope::run(args),
+            Self::Evidence(args) => evidence::run(args),
+            Self::Bounty(args) => bounty::run(args),
+            Self::Disclose(args) => disclose::run(args),
         }
     }
 }

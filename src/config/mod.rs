@@ -1,5 +1,8 @@
 //! A project's settings: `bugb.toml` at its root.
 
+mod engagement;
+
+pub use engagement::*;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -21,6 +24,8 @@ pub struct Settings {
     #[schemars(with = "Vec<String>")]
     pub exclude: Patterns,
     pub gate: GateSettings,
+    pub verify: VerifySettings,
+    pub judge: JudgeSettings,
 }
 
 /// What stops a push.

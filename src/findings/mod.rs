@@ -3,6 +3,8 @@
 pub mod annotated;
 mod compare;
 mod finding;
+mod lookup;
 
 pub use compare::*;
 pub use finding::*;
+pub use lookup::{find, names};

@@ -1,5 +1,6 @@
 //! Shows what a run found: on a terminal, as JSON, as SARIF, as Markdown and as a web page.
 
+pub mod advisory;
 mod diagnostic;
 mod excerpt;
 mod files;

@@ -1,0 +1,105 @@
+//! What goes through the door, and what comes back.
+
+use url::Url;
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub method: String,
+    pub url: Url,
+    /// Headers that are part of the test. They are logged.
+    pub headers: Vec<(String, String)>,
+    /// Headers that say who calls. They are never logged, and never follow a redirect to another origin.
+    pub credentials: Vec<(String, String)>,
+    pub body: Option<String>,
+    pub effect: Effect,
+    pub follow_redirects: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Read,
+    /// A login request. Nothing of its body or its answer's is kept.
+    SignIn,
+    StateChange,
+}
+
+impl Effect {
+    /// Its name in `forbidden_actions`.
+    pub fn action(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::SignIn => "sign_in",
+            Self::StateChange => "state_change",
+        }
+    }
+}
+
+impl Request {
+    pub fn new(method: &str, url: Url) -> Self {
+        Self {
+            method: method.to_uppercase(),
+            url,
+            headers: Vec::new(),
+            credentials: Vec::new(),
+            body: None,
+            effect: Effect::Read,
+            follow_redirects: true,
+        }
+    }
+
+    /// The method decides, unless the request says worse of itself.
+    pub fn effect(&self) -> Effect {
+        match self.effect {
+            Effect::Read if !matches!(self.method.as_str(), "GET" | "HEAD" | "OPTIONS") => Effect::StateChange,
+            stated => stated,
+        }
+    }
+
+    /// The request that a browser would make next.
+    pub(super) fn redirected(&self, status: u16, to: Url) -> Self {
+        let mut next =
+            if matches!(status, 307 | 308) { Self { url: to, ..self.clone() } } else { Self::new("GET", to) };
+        let same_origin = next.url.origin() == self.url.origin();
+        next.credentials = if same_origin { self.credentials.clone() } else { Vec::new() };
+        next
+    }
+}
+
+/// Why a request is made, for the evidence log.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Purpose<'a> {
+    /// The kind of test, which the scope may forbid by name.
+    pub action: &'a str,
+    pub step: &'a str,
+    pub finding: Option<&'a str>,
+    pub identity: Option<&'a str>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Response {
+    /// Where it came from, after any redirects.
+    pub url: Url,
+    pub status: u16,
+    /// With names in lower case.
+    pub headers: Vec<(String, String)>,
+    pub body: String,
+}
+
+impl Response {
+    pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.headers.iter().filter(move |(own, _)| own == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.all(name).next()
+    }
+
+    pub fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    pub fn redirect(&self) -> Option<Url> {
+        let location = self.header("location").filter(|_| matches!(self.status, 301..=303 | 307 | 308))?;
+        self.url.join(location).ok()
+    }
+}

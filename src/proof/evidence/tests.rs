@@ -1,0 +1,88 @@
+use std::fs;
+
+use super::*;
+
+fn entry(class: Class) -> Entry {
+    Entry { class, finding: Some("3f9c01ab77de".into()), ..Entry::public(Kind::Call, Stamp::default(), "a call") }
+}
+
+fn log_of(count: usize) -> (tempfile::TempDir, Local) {
+    let folder = tempfile::tempdir().unwrap();
+    let local = Local::of(folder.path());
+    let mut log = Log::open(&local).unwrap();
+    for _ in 0..count {
+        log.append(entry(Class::Redacted), Some(b"payload")).unwrap();
+    }
+    (folder, local)
+}
+
+#[test]
+fn a_write_that_dies_at_any_byte_loses_no_earlier_record() {
+    let (_folder, local) = log_of(2);
+    let (before, head) = (fs::read(local.path(LOG)).unwrap().len(), fs::read(local.path(HEAD)).unwrap());
+    Log::open(&local).unwrap().append(entry(Class::Restricted), Some(b"third")).unwrap();
+    let whole = fs::read(local.path(LOG)).unwrap();
+    for written in (before..whole.len()).step_by(23).chain([whole.len() - 1, whole.len()]) {
+        fs::write(local.path(LOG), &whole[..written]).unwrap();
+        fs::write(local.path(HEAD), &head).unwrap();
+        fs::write(local.path(&payload_name(3)), b"third").unwrap();
+        let finished = written == whole.len();
+        let mut log = Log::open(&local).unwrap();
+        assert_eq!(local.path(&payload_name(3)).exists(), finished);
+        assert_eq!(log.append(entry(Class::Public), None).unwrap(), 3 + u64::from(finished));
+        assert_eq!(Log::open(&local).unwrap().verify().unwrap(), None);
+    }
+}
+
+#[test]
+fn a_change_to_any_byte_names_its_record() {
+    let (_folder, local) = log_of(3);
+    let whole = fs::read(local.path(LOG)).unwrap();
+    for position in (0..whole.len() - 1).step_by(7) {
+        let mut changed = whole.clone();
+        changed[position] ^= 1;
+        fs::write(local.path(LOG), changed).unwrap();
+        let seq = 1 + memchr::memchr_iter(b'\n', &whole[..position]).count() as u64;
+        assert_eq!(Log::open(&local).unwrap().verify().unwrap(), Some(Damage::Edited(seq)), "byte {position}");
+    }
+}
+
+#[test]
+fn an_edit_with_a_fresh_hash_is_still_found() {
+    for seq in [2, 3] {
+        let (_folder, local) = log_of(3);
+        let mut records = Log::open(&local).unwrap().records;
+        records[seq - 1].entry.summary = "another call".into();
+        let reseal = |record: Record| Record { hash: String::new(), ..record }.seal().unwrap();
+        fs::write(local.path(LOG), records.into_iter().map(reseal).collect::<String>()).unwrap();
+        assert_eq!(Log::open(&local).unwrap().verify().unwrap(), Some(Damage::Edited(seq as u64)));
+    }
+}
+
+#[test]
+fn redacted_payloads_last_until_ninety_days_after_the_last_renewal() {
+    let (_folder, local) = log_of(0);
+    let mut log = Log::open(&local).unwrap();
+    let end = clock::now();
+    for (class, days) in [(Class::Redacted, 0), (Class::Restricted, 0), (Class::Public, 10)] {
+        let stamp = Stamp { engagement_ends: Some(clock::days_after(end, days)), ..Stamp::default() };
+        log.append(Entry { stamp, ..entry(class) }, Some(b"payload")).unwrap();
+    }
+    for (days, held) in [(99, vec![1, 2, 3]), (100, vec![2, 3])] {
+        log.locked(|log, file| log.purge(file, clock::days_after(end, days))).unwrap();
+        assert_eq!(log.held().map(|record| record.seq).collect::<Vec<_>>(), held);
+    }
+    assert!(!local.path(&payload_name(1)).exists());
+    assert_eq!(log.verify().unwrap(), None);
+}
+
+#[test]
+fn credentials_go_and_the_rest_stays() {
+    let mut redactor = Redactor::default();
+    redactor.learn("open sesame");
+    let text = r#"{"title": "Trip", "apiKey": "a\"b", "said": "open sesame", "next": "/?q=open+sesame&token=abc&page=2",
+        "stored": "pbkdf2$0123456789abcdef0123456789", "passwords": ["one", "two"]}"#;
+    let expected = r#"{"title": "Trip", "apiKey": [redacted], "said": "[redacted]", "next": "/?q=[redacted]&token=[redacted]&page=2",
+        "stored": "[redacted]", "passwords": [redacted]}"#;
+    assert_eq!(redactor.all(text), expected);
+}
