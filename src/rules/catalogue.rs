@@ -65,6 +65,10 @@ pub struct Catalogue {
 }
 
 impl Catalogue {
+    pub(super) fn add(&mut self, rule: Rule) {
+        self.own.push(rule);
+    }
+
     pub fn get(&self, id: &str) -> Option<&Rule> {
         self.iter().find(|rule| rule.id == id)
     }

@@ -1,11 +1,87 @@
 //! Runs the quick rules' queries over a parsed file.
 
-use tree_sitter::Tree;
+mod context;
+mod shape;
+#[cfg(test)]
+mod tests;
 
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use tree_sitter::{Node, QueryCursor, StreamingIterator, Tree};
+
+use self::context::Context;
 use super::facts::{Dialect, QuickMatch};
+use super::ir::Span;
 use crate::rules::Rules;
+use crate::rules::quick::{Grammar, QuickRule};
+
+/// Past this many places in a file, one pass over them all is cheaper than a descent to each.
+const MOST_DESCENTS: usize = 64;
 
 /// The quick rules' matches in `tree`, which was parsed from `text`, in source order.
-pub fn find(_tree: &Tree, _text: &str, _dialect: Dialect, _rules: &Rules) -> Vec<QuickMatch> {
-    Vec::new()
+pub fn find(tree: &Tree, text: &str, dialect: Dialect, rules: &Rules) -> Vec<QuickMatch> {
+    let grammar = grammar(dialect);
+    let mut context = Context::new(tree.root_node(), text);
+    let mut found = Vec::new();
+    for rule in &rules.quick {
+        let mut places = rule.candidates(grammar, text);
+        if places.len() > MOST_DESCENTS {
+            let end = places[places.len() - 1].end;
+            places.truncate(1);
+            places[0].end = end;
+        }
+        for place in places {
+            run(rule, grammar, place, &mut context, &mut found);
+        }
+    }
+    found.sort_by(|a, b| rank(a).cmp(&rank(b)));
+    // Several patterns, or rules, can describe one flaw.
+    found.dedup_by(|later, kept| {
+        later.span == kept.span && (later.rule == kept.rule || later.rule == "hardcoded-credential")
+    });
+    found
+}
+
+fn rank(found: &QuickMatch) -> impl Ord {
+    (found.span, found.rule == "hardcoded-credential", found.rule.as_str(), Reverse(found.certain), found.note.as_str())
+}
+
+fn grammar(dialect: Dialect) -> Grammar {
+    match dialect {
+        Dialect::Python => Grammar::Python,
+        Dialect::JavaScript => Grammar::JavaScript,
+        Dialect::TypeScript => Grammar::TypeScript,
+        Dialect::Tsx => Grammar::Tsx,
+    }
+}
+
+fn run(rule: &QuickRule, grammar: Grammar, place: Range<usize>, context: &mut Context, found: &mut Vec<QuickMatch>) {
+    let compiled = rule.compiled(grammar);
+    let mut cursor = QueryCursor::new();
+    cursor.set_byte_range(place);
+    let mut matches = cursor.matches(&compiled.query, context.root, context.text.as_bytes());
+    while let Some(matched) = matches.next() {
+        let pattern = &compiled.patterns[matched.pattern_index];
+        let Some(node) = matched.nodes_for_capture_index(compiled.reported).next() else { continue };
+        if context.all_hold(&pattern.required, matched) {
+            found.push(QuickMatch {
+                rule: rule.id,
+                span: span(node),
+                note: pattern.note.clone().unwrap_or_else(|| format!("matches the rule {}", rule.id)),
+                certain: pattern.certain_if.as_ref().is_some_and(|conditions| context.all_hold(conditions, matched)),
+                shape: shape::of(node, context.text),
+            });
+        }
+    }
+}
+
+fn span(node: Node) -> Span {
+    let (start, end) = (node.start_position(), node.end_position());
+    Span {
+        line: start.row as u32 + 1,
+        column: start.column as u32,
+        end_line: end.row as u32 + 1,
+        end_column: end.column as u32,
+    }
 }

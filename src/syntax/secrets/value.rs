@@ -1,0 +1,88 @@
+//! Judges by its looks whether a value is a real credential.
+
+/// What people write where a generated value belongs. Each is too long to turn up in one by chance.
+const STAND_INS: &[&str] = &[
+    "000000",
+    "123456",
+    "a1b2c3",
+    "abc123",
+    "abcdef",
+    "change",
+    "deadbeef",
+    "dummy",
+    "example",
+    "fake",
+    "insert",
+    "invalid",
+    "mock",
+    "placeholder",
+    "redacted",
+    "replace",
+    "sample",
+    "test",
+    "xxxxx",
+    "your",
+];
+
+/// What they write where a password or a signing key belongs, besides.
+const WORDS: &[&str] = &[
+    "default",
+    "demo",
+    "insecure",
+    "keyboard cat",
+    "password",
+    "secret",
+    "todo",
+    "xxx",
+    "...",
+    "***",
+    "${",
+    "{{",
+    "%(",
+];
+
+/// The random part of a token was typed by a person, or comes from a provider's documentation.
+pub(super) fn is_made_up(random: &str) -> bool {
+    let lower = random.to_ascii_lowercase();
+    let repeats = random.as_bytes().windows(7).any(|run| run.iter().all(|byte| *byte == run[0]));
+    repeats || distinct(random) < 7 || STAND_INS.iter().any(|word| lower.contains(word))
+}
+
+/// The value stands in for a real one, or is too short to be meant.
+pub fn is_placeholder(value: &str) -> bool {
+    let lower = value.to_ascii_lowercase();
+    let bracketed = value.starts_with(['<', '[', '{']) && value.ends_with(['>', ']', '}']);
+    let for_development = lower.split(|c: char| !c.is_ascii_alphabetic()).any(|word| matches!(word, "dev" | "local"));
+    bracketed || for_development || is_made_up(value) || WORDS.iter().any(|word| lower.contains(word))
+}
+
+/// The value reads as a password or key, not as a name, a message, a path or a hash.
+/// Providers' tokens are left to [`super::find`], which knows the publishable ones.
+pub fn is_credential(value: &str) -> bool {
+    let has = |test: fn(&u8) -> bool| value.as_bytes().iter().any(test);
+    let is_name = value.split(['_', '-', '.', ':', '/']).all(|part| {
+        let word = part.trim_end_matches(|c: char| c.is_ascii_digit());
+        part.len() - word.len() <= 2 && word.bytes().all(|byte| byte.is_ascii_alphabetic())
+    });
+    value.len() >= 8
+        && value.bytes().all(|byte| byte.is_ascii_graphic())
+        && has(u8::is_ascii_alphabetic)
+        && has(|byte| byte.is_ascii_digit() || b"!@#".contains(byte))
+        && !is_name
+        && !value.starts_with(['/', '$', '#', '^', '@', '<'])
+        && !["://", "[", "\\", "pbkdf2"].iter().any(|mark| value.contains(mark))
+        && !["pk_", "pk.", "phc_", "AIza"].iter().any(|publishable| value.starts_with(publishable))
+        && !is_placeholder(value)
+        && super::tokens(value).next().is_none()
+}
+
+/// The text mixes cases and digits as generated text does, and names seldom do.
+pub(super) fn looks_generated(text: &str) -> bool {
+    let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
+    let changes = text.as_bytes().windows(2).filter(|pair| class(&pair[0]) != class(&pair[1])).count();
+    changes * 5 >= text.len() * 2 && text.bytes().any(|byte| byte.is_ascii_digit())
+}
+
+fn distinct(text: &str) -> u32 {
+    text.bytes().fold(0u128, |seen, byte| seen | 1 << (byte % 128)).count_ones()
+}
