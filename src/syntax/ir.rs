@@ -195,9 +195,9 @@ pub enum Expr {
     Assign(Box<Assign>),
     Binary(Operator, Box<Expr>, Box<Expr>, Span),
     Not(Box<Expr>),
-    /// JS `typeof a`.
+    /// JS `typeof a`, in code or in a type.
     TypeOf(Box<Expr>),
-    /// `c ? a : b`, and a default in a destructuring.
+    /// `c ? a : b`, as test, then, otherwise.
     Choice(Box<[Expr; 3]>, Span),
     Await(Box<Expr>),
     Yield(Box<Expr>),
@@ -292,7 +292,7 @@ pub enum Operator {
     Arithmetic,
     And,
     Or,
-    /// `??`.
+    /// `??`, and a default in a JS destructuring.
     Coalesce,
     /// `==`, `===` and `is`. The negated forms are wrapped in [`Expr::Not`].
     Equal,

@@ -1,23 +1,52 @@
-//! Turns one file's bytes into its facts, in one parse.
+//! Turns one file's bytes into its facts.
 
+mod builder;
+mod comments;
 pub mod facts;
 pub mod ir;
+mod javascript;
+mod kinds;
+mod limits;
+mod parse;
+mod python;
 pub mod quick;
 pub mod secrets;
 mod source;
+mod tree;
 
 use facts::{Dialect, FileFacts};
+use ir::Span;
+pub use limits::Unreadable;
+use parse::Budget;
 pub use source::decode;
+use tree::Tree;
 
 use crate::rules::Rules;
 
-/// Why a file has no facts.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, serde::Serialize, serde::Deserialize)]
-pub enum Unreadable {
-    #[error("binary")]
-    Binary,
+pub fn read_facts(bytes: &[u8], dialect: Dialect, rules: &Rules) -> Result<FileFacts, Unreadable> {
+    limits::check_size(bytes)?;
+    let text = decode(bytes);
+    limits::check_text(&text, dialect)?;
+    let parsed = Budget::for_text(&text).parse(text.as_bytes(), dialect)?;
+    let mut facts = lower(&Tree::copy(&parsed, &text, dialect.vocabulary()), dialect)?;
+    facts.matches = quick::find(&parsed, &text, dialect, rules);
+    Ok(facts)
 }
 
-pub fn read_facts(_bytes: &[u8], _dialect: Dialect, _rules: &Rules) -> Result<FileFacts, Unreadable> {
-    Ok(FileFacts::default())
+fn lower(tree: &Tree, dialect: Dialect) -> Result<FileFacts, Unreadable> {
+    let root = tree.root();
+    let whole = Span { line: 1, column: 0, ..root.span() };
+    let (functions, first_code) = match dialect {
+        Dialect::Python => (python::lower(root, whole)?, root.children().find(|&node| !python::is_preamble(node))),
+        _ => (javascript::lower(root, whole)?, root.children().find(|&node| !javascript::is_preamble(node))),
+    };
+    let first_code_line = first_code.map_or(whole.end_line + 1, |statement| statement.span().line);
+    Ok(FileFacts {
+        functions,
+        comments: comments::collect(tree, dialect),
+        first_code_line,
+        matches: Vec::new(),
+        broken: tree.broken.clone(),
+        generated: comments::says_generated(tree, first_code_line),
+    })
 }

@@ -1,0 +1,66 @@
+//! Lowers JavaScript, JSX, TypeScript and TSX.
+
+mod classes;
+mod expressions;
+mod functions;
+mod jsx;
+mod modules;
+mod names;
+mod patterns;
+mod statements;
+mod switches;
+mod types;
+
+use super::builder::{Builder, Lowering};
+use super::facts::Function;
+use super::ir::{Expr, FunctionKind, Span};
+use super::kinds::{Field, Kind};
+use super::limits::Unreadable;
+use super::tree::Node;
+
+#[derive(Default)]
+struct JavaScript<'t> {
+    builder: Builder<'t>,
+    /// The variables that hold a result of `createRequire`.
+    loaders: Vec<&'t str>,
+    /// Type declarations that share their name with a value, which keeps the variable.
+    eclipsed: rustc_hash::FxHashSet<usize>,
+    /// How many syntax nodes' worth of statements `switch` fallthrough has repeated.
+    repeated: usize,
+}
+
+impl<'t> Lowering<'t> for JavaScript<'t> {
+    fn builder(&mut self) -> &mut Builder<'t> {
+        &mut self.builder
+    }
+
+    fn lower_expression(&mut self, node: Node<'t>) -> Expr {
+        self.expression(node)
+    }
+}
+
+pub fn lower(root: Node, whole: Span) -> Result<Vec<Function>, Unreadable> {
+    let mut script = JavaScript::default();
+    script.builder.begin_function("", FunctionKind::Module, false, whole);
+    let mut statements = Vec::new();
+    script.function_body(root, &mut statements);
+    script.builder.end_function(statements);
+    script.builder.finish()
+}
+
+/// Whether the statement is a directive or an import, `const a = require("a")` included.
+pub fn is_preamble(statement: Node) -> bool {
+    let imports = |declarator: Node| {
+        let mut value = declarator.get(Field::Value);
+        while value.kind() == Kind::Member {
+            value = value.first();
+        }
+        value.get(Field::Function).text() == "require"
+    };
+    match statement.kind() {
+        Kind::ImportStatement => true,
+        Kind::ExpressionStatement => statement.first().kind() == Kind::String,
+        Kind::LexicalDeclaration | Kind::VariableDeclaration => statement.children().all(imports),
+        _ => false,
+    }
+}
