@@ -1,0 +1,139 @@
+//! Every rule's examples, secrets, and a project's own queries.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+use crate::support::Project;
+
+/// Flawed examples that the analysis misses. The test fails when one is found, so that the list stays true.
+const KNOWN_MISSES: &[&str] = &[];
+
+const OWN_RULE: (&str, &str) = (".bugb/rules/raw-query.toml", include_str!("../../fixtures/rules/own/raw-query.toml"));
+const OWN_QUERY: (&str, &str) =
+    (".bugb/rules/raw-query.python.scm", include_str!("../../fixtures/rules/own/raw-query.python.scm"));
+
+#[derive(Deserialize)]
+struct Rule {
+    id: String,
+    examples: BTreeMap<String, Example>,
+}
+
+#[derive(Deserialize)]
+struct Example {
+    flawed: String,
+    repaired: String,
+}
+
+fn catalogue() -> Vec<Rule> {
+    let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("queries/rules")).unwrap();
+    let paths = files.map(|file| file.unwrap().path()).filter(|path| path.extension().unwrap() == "toml");
+    paths.map(|path| toml::from_str(&fs::read_to_string(path).unwrap()).unwrap()).collect()
+}
+
+/// Made at run time, so that the repository holds no token.
+fn random(length: usize) -> String {
+    const ALPHABET: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
+    (0..length).map(|index| ALPHABET[Sha256::digest([index as u8])[0] as usize % ALPHABET.len()] as char).collect()
+}
+
+/// The rules that report a program.
+fn reported(language: &str, program: &str) -> Vec<String> {
+    let fill = |text: String, length| text.replace(&format!("<{length} random characters>"), &random(length));
+    let project = Project::folder();
+    project.write(if language == "python" { "app.py" } else { "app.js" }, [16, 32, 36].into_iter().fold(program.to_owned(), fill));
+    let run = project.bugb(&["triage", "--format", "json"]);
+    assert!(run.status < 2, "{run:?}");
+    assert_eq!(project.report("findings.json")["coverage"]["analysed"], 1, "{program}");
+    project.findings().iter().map(|finding| finding["rule"].as_str().unwrap().to_owned()).collect()
+}
+
+/// The examples, as `rule.language`, for which `wrong` holds.
+fn examples_where(wrong: impl Fn(&String, &str, &Example) -> bool) -> Vec<String> {
+    let mut names = Vec::new();
+    for Rule { id, examples } in catalogue() {
+        assert!(!examples.is_empty(), "{id} has no example");
+        let found = examples.iter().filter(|(language, example)| wrong(&id, language, example));
+        names.extend(found.map(|(language, _)| format!("{id}.{language}")));
+    }
+    names.sort();
+    names
+}
+
+#[test]
+fn each_rule_reports_its_flawed_examples() {
+    let missed = examples_where(|id, language, example| !reported(language, &example.flawed).contains(id));
+    assert_eq!(missed, KNOWN_MISSES);
+}
+
+#[test]
+fn no_rule_reports_a_repaired_example() {
+    let noisy = examples_where(|_, language, example| !reported(language, &example.repaired).is_empty());
+    assert_eq!(noisy, [""; 0]);
+}
+
+#[test]
+fn only_a_certain_match_stops_a_push() {
+    let project = Project::published(&[("client.py", "import requests\n")]);
+    project.commit(&[("client.py", "import requests\nif allowed:\n    requests.get(url, verify=False)\n")]);
+    project.push().expect_status(0);
+    assert_eq!(project.findings()[0]["verdict"]["status"], "matched");
+
+    project.commit(&[("billing.py", "import requests\nrequests.post(url, verify=False)\n")]);
+    project.push().expect_status(1).expect_text("billing.py");
+}
+
+#[test]
+fn no_format_shows_a_secret_or_a_credential() {
+    let (value, dashes) = (random(200), "-----");
+    let (token, password, key, body) = (&value[..36], &value[40..52], &value[60..72], &value[80..]);
+    let project = Project::new();
+    project.commit(&[
+        (".env", &format!("GITHUB_TOKEN=ghp_{token}\n")),
+        ("key.pem", &format!("{dashes}BEGIN PRIVATE KEY{dashes}\n{body}\n{dashes}END PRIVATE KEY{dashes}\n")),
+        ("app.py", &format!("PASSWORD = '{password}'\ntoken = jwt.encode(\n    claims,\n    '{key}',\n)\n")),
+    ]);
+    for format in ["text", "json", "sarif", "markdown", "html"] {
+        let run = project.bugb(&["triage", "--all", "--format", format]).expect_status(1);
+        assert_eq!(project.findings().len(), 4);
+        let all = [run.stdout, run.stderr, project.read("report/findings.json"), project.read("report/triage.json")];
+        for secret in [token, password, key, body] {
+            assert!(!all.concat().contains(&secret[..10]), "{format} shows {secret}");
+        }
+    }
+}
+
+#[test]
+fn a_projects_own_rule_stops_a_push_and_has_a_page() {
+    let project = Project::published(&[OWN_RULE, OWN_QUERY]);
+    project.commit(&[("orders.py", "tenants.raw_query('SELECT 1', tenant=tenant)\n")]);
+    project.push().expect_status(0);
+    project.commit(&[("totals.py", "tenants.raw_query('SELECT 1')\n")]);
+    project.push().expect_status(1).expect_text("the query names no tenant");
+    project.bugb(&["explain", "raw-query"]).expect_status(0).expect_text("Query across tenants");
+}
+
+#[test]
+fn editing_a_query_changes_the_findings_of_a_cached_file() {
+    let project = Project::new();
+    project.commit(&[OWN_RULE, OWN_QUERY, ("totals.py", "tenants.raw_query('SELECT 1')\n")]);
+    project.bugb(&["triage"]).expect_status(1);
+    project.write(OWN_QUERY.0, OWN_QUERY.1.replace("raw_query", "other_query"));
+    project.bugb(&["triage"]).expect_status(0);
+}
+
+#[test]
+fn a_mistake_in_a_query_names_the_file_and_line() {
+    let project = Project::folder();
+    project.write_all(&[OWN_RULE, (OWN_QUERY.0, "; trigger: never\n\n(cal) @match\n")]);
+    project.bugb(&["triage"]).expect_status(2).expect_text(".bugb/rules/raw-query.python.scm:3: ");
+}
+
+#[test]
+fn the_manual_shows_the_rule_that_is_tested() {
+    let manual = include_str!("../../docs/custom-rules.md");
+    assert!(manual.contains(OWN_RULE.1) && manual.contains(OWN_QUERY.1));
+}
