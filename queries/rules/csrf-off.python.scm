@@ -1,4 +1,4 @@
-; trigger: [@(]csrf[._]exempt|csrf[._]exempt\s*\(|(WTF_CSRF_ENABLED|WTF_CSRF_CHECK_DEFAULT|JWT_COOKIE_CSRF_PROTECT|xsrf_cookies)['"]?\]?\s*=\s*False
+; trigger: [@(]csrf[._]exempt|csrf[._]exempt\s*\(|(WTF_CSRF_ENABLED|WTF_CSRF_CHECK_DEFAULT|JWT_COOKIE_CSRF_PROTECT|xsrf_cookies)['"]?\]?\s*=\s*False|MIDDLEWARE\s*=\s*[\[(]
 
 ((decorator) @match
  (#match? @match "^@(csrf[._]exempt|method_decorator[(]csrf_exempt)")
@@ -13,3 +13,9 @@
  (#match? @name "WTF_CSRF_ENABLED|WTF_CSRF_CHECK_DEFAULT|JWT_COOKIE_CSRF_PROTECT|xsrf_cookies")
  (#not-optional?)
  (#set! note "CSRF checks are off for the whole application"))
+
+((assignment left: (_) @match right: (_) @list)
+ (#eq? @match "MIDDLEWARE")
+ (#match? @list "SessionMiddleware")
+ (#not-match? @list "(?mi)^[^#\n]*csrf")
+ (#set! note "Django's CSRF middleware is left out"))

@@ -44,7 +44,10 @@ fn random(length: usize) -> String {
 fn reported(language: &str, program: &str) -> Vec<String> {
     let fill = |text: String, length| text.replace(&format!("<{length} random characters>"), &random(length));
     let project = Project::folder();
-    project.write(if language == "python" { "app.py" } else { "app.js" }, [16, 32, 36].into_iter().fold(program.to_owned(), fill));
+    project.write(
+        if language == "python" { "app.py" } else { "app.js" },
+        [16, 32, 36].into_iter().fold(program.to_owned(), fill),
+    );
     let run = project.bugb(&["triage", "--format", "json"]);
     assert!(run.status < 2, "{run:?}");
     assert_eq!(project.report("findings.json")["coverage"]["analysed"], 1, "{program}");

@@ -36,15 +36,22 @@ pub fn find(tree: &Tree, text: &str, dialect: Dialect, rules: &Rules) -> Vec<Qui
         }
     }
     found.sort_by(|a, b| rank(a).cmp(&rank(b)));
-    // Several patterns, or rules, can describe one flaw.
-    found.dedup_by(|later, kept| {
-        later.span == kept.span && (later.rule == kept.rule || later.rule == "hardcoded-credential")
-    });
+    // Several patterns, or each link of a chain of `+`, can describe one flaw.
+    found.dedup_by(|later, kept| start(later) == start(kept) && (later.rule == kept.rule || is_general(later)));
     found
 }
 
 fn rank(found: &QuickMatch) -> impl Ord {
-    (found.span, found.rule == "hardcoded-credential", found.rule.as_str(), Reverse(found.certain), found.note.as_str())
+    (start(found), is_general(found), found.rule.as_str(), Reverse(found.certain), found.span, found.note.as_str())
+}
+
+fn start(found: &QuickMatch) -> (u32, u32) {
+    (found.span.line, found.span.column)
+}
+
+/// Any other rule says more about the same constant, such as that it is a signing key.
+fn is_general(found: &QuickMatch) -> bool {
+    found.rule == "hardcoded-credential"
 }
 
 fn grammar(dialect: Dialect) -> Grammar {

@@ -24,22 +24,11 @@ const STAND_INS: &[&str] = &[
     "your",
 ];
 
-/// What they write where a password or a signing key belongs, besides.
-const WORDS: &[&str] = &[
-    "default",
-    "demo",
-    "insecure",
-    "keyboard cat",
-    "password",
-    "secret",
-    "todo",
-    "xxx",
-    "...",
-    "***",
-    "${",
-    "{{",
-    "%(",
-];
+/// What marks a gap in a template, or text that was left out.
+const GAPS: &[&str] = &["todo", "xxx", "...", "***", "${", "{{", "%("];
+
+/// Words in the keys of tutorials. Real passwords hold them too, so they only lower confidence.
+const TUTORIAL_WORDS: &[&str] = &["default", "demo", "insecure", "keyboard cat", "password", "secret"];
 
 /// The random part of a token was typed by a person, or comes from a provider's documentation.
 pub(super) fn is_made_up(random: &str) -> bool {
@@ -51,9 +40,14 @@ pub(super) fn is_made_up(random: &str) -> bool {
 /// The value stands in for a real one, or is too short to be meant.
 pub fn is_placeholder(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
+    is_stand_in(value) || TUTORIAL_WORDS.iter().any(|word| lower.contains(word))
+}
+
+fn is_stand_in(value: &str) -> bool {
+    let lower = value.to_ascii_lowercase();
     let bracketed = value.starts_with(['<', '[', '{']) && value.ends_with(['>', ']', '}']);
     let for_development = lower.split(|c: char| !c.is_ascii_alphabetic()).any(|word| matches!(word, "dev" | "local"));
-    bracketed || for_development || is_made_up(value) || WORDS.iter().any(|word| lower.contains(word))
+    bracketed || for_development || is_made_up(value) || GAPS.iter().any(|word| lower.contains(word))
 }
 
 /// The value reads as a password or key, not as a name, a message, a path or a hash.
@@ -72,7 +66,7 @@ pub fn is_credential(value: &str) -> bool {
         && !value.starts_with(['/', '$', '#', '^', '@', '<'])
         && !["://", "[", "\\", "pbkdf2"].iter().any(|mark| value.contains(mark))
         && !["pk_", "pk.", "phc_", "AIza"].iter().any(|publishable| value.starts_with(publishable))
-        && !is_placeholder(value)
+        && !is_stand_in(value)
         && super::tokens(value).next().is_none()
 }
 
