@@ -1,9 +1,14 @@
 //! The command line. Each command has a file with its `Args` and a `run` that returns an [`Exit`].
 
 mod bounty;
+mod completions;
 mod disclose;
 mod evidence;
+pub mod explain;
+mod man;
 mod person;
+mod routes;
+mod schema;
 mod scope;
 mod triage;
 
@@ -32,6 +37,10 @@ const EXIT_HELP: &str =
 enum Command {
     /// Analyse the project, or what a change adds to it
     Triage(triage::Args),
+    /// Show one finding's trace, argument and fix, or one rule's page
+    Explain(explain::Args),
+    /// List every entry point with its guards, or what a change does to them
+    Routes(routes::Args),
     /// Write and check the scope of an engagement
     Scope(scope::Args),
     /// List, verify and purge the evidence log
@@ -40,16 +49,27 @@ enum Command {
     Bounty(bounty::Args),
     /// Write a finding's advisory, and keep its timeline
     Disclose(disclose::Args),
+    /// Print a completion script for a shell
+    Completions(completions::Args),
+    /// Print the manual page
+    Man(man::Args),
+    /// Print the JSON Schema of bugb.toml or of a report
+    Schema(schema::Args),
 }
 
 impl Command {
     fn run(self) -> Result<Exit> {
         match self {
             Self::Triage(args) => triage::run(args),
+            Self::Explain(args) => explain::run(args),
+            Self::Routes(args) => routes::run(args),
             Self::Scope(args) => scope::run(args),
             Self::Evidence(args) => evidence::run(args),
             Self::Bounty(args) => bounty::run(args),
             Self::Disclose(args) => disclose::run(args),
+            Self::Completions(args) => completions::run(args),
+            Self::Man(args) => man::run(args),
+            Self::Schema(args) => schema::run(args),
         }
     }
 }

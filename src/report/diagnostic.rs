@@ -1,12 +1,11 @@
 //! One finding in the style of a compiler's error.
 
-use annotate_snippets::{Annotation, AnnotationKind, Element, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
 use super::excerpt::Source;
 use super::text::{shown, word, wrap};
 use super::{Report, Row};
 use crate::analysis::{Step, StepRole};
-use crate::findings::Novelty;
 
 /// Longer source lines are cut around their marks.
 const CODE_WIDTH: usize = 130;
@@ -19,32 +18,21 @@ impl<'a> Report<'a> {
         let finding = row.finding;
         let level = if row.stops && self.outcome.gate.blocked { Level::ERROR } else { Level::WARNING };
         let title = level.primary_title(shown(&finding.message)).id(shown(&finding.rule));
-        let mut notes = vec![("verdict", verdict(row))];
-        notes.extend(self.why_new(row).map(|reason| ("new", wrap(&reason, PROSE_WIDTH))));
+        let mut notes = vec![("verdict", shown(&row.verdict()))];
+        notes.extend(row.why_new().map(|reason| ("new", wrap(&reason, PROSE_WIDTH))));
         notes.extend((!row.stops).then(|| ("gate", shown(&row.gate_reason()))));
         notes.extend(row.assessment.conflicts.iter().map(|conflict| ("conflict", wrap(conflict, PROSE_WIDTH))));
         notes.push(("fix", wrap(&finding.fix, PROSE_WIDTH)));
         notes.push(("key", shown(&row.assessment.key)));
         notes.push(("to overrule", row.decide_command()));
-        notes.extend(others.iter().map(|other| ("also from", self.other_path(other))));
+        notes.extend(others.iter().map(|other| ("also from", other_path(other))));
         let notes = notes.into_iter().map(|(name, text)| Level::NOTE.with_name(name).message(text));
-        let group = title.elements(self.trace(row)).elements(notes);
-        Renderer::styled().term_width(CODE_WIDTH).render(&[group]) + "\n"
+        render(title.elements(self.trace(row)).elements(notes)) + "\n"
     }
 
-    /// With no base, the run says once that every finding is new.
-    fn why_new(&self, row: &Row) -> Option<String> {
-        row.novelty.filter(|novelty| **novelty != Novelty::NoBase).map(ToString::to_string)
-    }
-
-    fn other_path(&self, row: &Row) -> String {
-        let steps = row.steps();
-        let source = steps.iter().find(|step| step.role == StepRole::Source).unwrap_or(&steps[0]);
-        let entry = row.finding.entry.as_ref().map(|entry| format!("{}, ", entry.label())).unwrap_or_default();
-        let mut lines = vec![format!("{entry}{} ({}:{})", source.note, source.place.path, source.place.span.line)];
-        lines.extend(self.why_new(row).map(|reason| format!("new: {reason}")));
-        lines.push(row.decide_command());
-        lines.iter().map(|line| shown(line)).collect::<Vec<_>>().join("\n")
+    /// The trace alone, with its source lines.
+    pub(super) fn drawn_trace(&self, row: &Row) -> String {
+        render(Group::with_level(Level::ERROR).elements(self.trace(row)))
     }
 
     /// A snippet for each stretch of the trace that goes down one file, so that they read in the trace's order.
@@ -64,13 +52,15 @@ impl<'a> Report<'a> {
     }
 }
 
-fn verdict(row: &Row) -> String {
-    let finding = row.finding;
-    let (status, confidence) = (word(&finding.verdict.status), word(&finding.verdict.confidence));
-    let mut parts =
-        vec![format!("{status} with {confidence} confidence"), format!("{} severity", word(&finding.severity))];
-    parts.extend(finding.cwe.iter().cloned());
-    shown(&parts.join(", "))
+fn render(group: Group) -> String {
+    Renderer::styled().term_width(CODE_WIDTH).render(&[group])
+}
+
+fn other_path(row: &Row) -> String {
+    let mut lines = vec![row.origin()];
+    lines.extend(row.why_new().map(|reason| format!("new: {reason}")));
+    lines.push(row.decide_command());
+    lines.iter().map(|line| shown(line)).collect::<Vec<_>>().join("\n")
 }
 
 fn label(step: &Step) -> String {

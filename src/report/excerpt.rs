@@ -23,7 +23,7 @@ pub(super) struct Sources<'a> {
 }
 
 pub(super) struct Source {
-    /// With whole secrets masked: one line of a private key does not look like one.
+    /// Masked as a whole, since one line of a private key does not look like one.
     lines: Vec<String>,
 }
 
@@ -46,32 +46,30 @@ impl<'a> Sources<'a> {
 
 impl Source {
     fn new(text: &str) -> Self {
-        let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
-        for secret in secrets::find(text) {
-            for number in secret.span.line..=secret.span.end_line {
-                let Some(line) = lines.get_mut(number as usize - 1) else { break };
-                let columns = columns_on(line, number, secret.span);
-                line.replace_range(columns.clone(), &"*".repeat(columns.len()));
-            }
-        }
-        Self { lines }
+        Self { lines: secrets::redact(text).lines().map(str::to_owned).collect() }
     }
 
-    fn masked(&self, number: u32) -> Option<std::borrow::Cow<'_, str>> {
-        Some(secrets::redact(self.lines.get((number as usize).checked_sub(1)?)?))
+    fn masked(&self, number: u32) -> &str {
+        (number as usize).checked_sub(1).and_then(|index| self.lines.get(index)).map_or("", String::as_str)
     }
 
     /// A line as it is shown, or nothing past the end of the file.
     pub fn line(&self, number: u32) -> String {
-        printable(&self.masked(number).unwrap_or_default()).into_owned()
+        printable(self.masked(number)).into_owned()
     }
 
     /// The bytes of [`Self::line`] that a span covers, less any indentation.
     pub fn covered(&self, number: u32, span: Span) -> Range<usize> {
-        let line = self.masked(number).unwrap_or_default();
-        let Range { start, end } = columns_on(&line, number, span);
+        let line = self.masked(number);
+        let Range { start, end } = columns_on(line, number, span);
         let start = end - line[start..end].trim_start().len();
         printable(&line[..start]).len()..printable(&line[..end]).len()
+    }
+
+    /// A span's column as SARIF counts it: in UTF-16 units, from 1.
+    pub fn utf16_column(&self, number: u32, column: u32) -> usize {
+        let line = self.masked(number);
+        line[..line.floor_char_boundary(column as usize)].encode_utf16().count() + 1
     }
 
     /// The lines by which a step is shown.

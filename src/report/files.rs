@@ -7,7 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use super::{Report, json, text};
-use crate::repo::{Git, Workspace, write_atomically};
+use crate::pipeline::Change;
+use crate::repo::{Git, ObjectId, Workspace, write_atomically};
 
 const FOLDER: &str = "report";
 const NAMES: [&str; 2] = ["findings.json", "triage.json"];
@@ -58,6 +59,29 @@ impl Report<'_> {
             write_atomically(base, folder.join(name), content.as_bytes())?;
         }
         Ok(())
+    }
+}
+
+/// Changes that run again what the last saved report ran: one for each of its bases.
+pub fn last_changes(workspace: &Workspace) -> Vec<Change> {
+    #[derive(serde::Deserialize)]
+    struct Saved {
+        compared: json::Compared,
+    }
+    let spare = workspace.git().map(|git| git.common_dir().join(SPARE_FOLDER));
+    let paths = [workspace.root().join(FOLDER)].into_iter().chain(spare).map(|folder| folder.join(NAMES[0]));
+    let mut saved = paths
+        .filter(|path| require_ours(path).is_ok())
+        .filter_map(|path| serde_json::from_slice(&fs::read(path).ok()?).ok());
+    let Some(Saved { compared: json::Compared { tip, bases } }) = saved.next() else { return Vec::new() };
+    // The file may have come with the checkout, and these words go to git.
+    if tip.iter().chain(&bases).any(|id| ObjectId::from_hex(id).is_none()) {
+        return Vec::new();
+    }
+    match tip {
+        Some(tip) if bases.is_empty() => vec![Change::Commit(tip)],
+        Some(tip) => bases.iter().map(|base| Change::Range(format!("{base}..{tip}"))).collect(),
+        None => bases.into_iter().map(Change::Since).collect(),
     }
 }
 

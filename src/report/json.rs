@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Report, Row};
 use crate::analysis::{Confidence, EntryKind, EntryPoint, Guard, GuardKind, Step, StepRole};
 use crate::findings::Status;
-use crate::pipeline::Coverage;
+use crate::pipeline::{Coverage, Evaluated};
 use crate::rules::catalogue::Severity;
 use crate::syntax::secrets::redact;
 use crate::triage::{self, Assessment, Gate};
@@ -26,12 +26,22 @@ pub struct Findings<'a> {
     version: u32,
     #[schemars(extend("const" = TOOL))]
     tool: &'static str,
+    compared: Compared,
     /// Sorted by path, position and key.
     findings: Vec<Finding<'a>>,
     gate: &'a Gate,
     coverage: &'a Coverage,
     /// Sentences about the run, such as that it had no base.
     notices: &'a [String],
+}
+
+/// The commits that the run read.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(super) struct Compared {
+    /// `null` for the working tree and the index.
+    pub tip: Option<String>,
+    /// Empty when there was no base.
+    pub bases: Vec<String>,
 }
 
 /// The case for or against reporting each finding.
@@ -114,9 +124,11 @@ pub(super) struct GuardInForce<'a> {
 impl<'a> Findings<'a> {
     pub fn of(report: &Report<'a>) -> Self {
         let outcome = report.outcome;
+        let commit = |side: &Evaluated| side.commit.map(|id| id.to_string());
         Self {
             version: VERSION,
             tool: TOOL,
+            compared: Compared { tip: commit(&outcome.tip), bases: outcome.bases.iter().filter_map(commit).collect() },
             findings: report.rows.iter().map(Finding::of).collect(),
             gate: &outcome.gate,
             coverage: &outcome.coverage,

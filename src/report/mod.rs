@@ -3,8 +3,13 @@
 pub mod advisory;
 mod diagnostic;
 mod excerpt;
+mod explain;
 mod files;
+pub mod frameworks;
 pub mod json;
+mod markdown;
+pub mod routes;
+mod sarif;
 mod summary;
 mod terminal;
 pub mod text;
@@ -12,6 +17,7 @@ pub mod text;
 use std::cmp::Reverse;
 
 use excerpt::Sources;
+pub use files::last_changes;
 use rustc_hash::FxHashSet;
 
 use crate::findings::{Finding, Novelty};
@@ -25,6 +31,10 @@ pub enum Format {
     Text,
     /// The same as findings.json
     Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// For a comment on a pull request
+    Markdown,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -72,6 +82,8 @@ impl<'a> Report<'a> {
         match format {
             Format::Text => self.terminal(),
             Format::Json => text::json(&json::Findings::of(self)),
+            Format::Sarif => self.sarif(),
+            Format::Markdown => self.markdown(),
         }
     }
 

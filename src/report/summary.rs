@@ -1,9 +1,9 @@
-//! The sentences about a whole run, which every format for people shares.
+//! The sentences about a run and its findings, which every format for people shares.
 
 use super::text::{count, word};
 use super::{Report, Row};
-use crate::analysis::Confidence;
-use crate::findings::Status;
+use crate::analysis::{Confidence, StepRole};
+use crate::findings::{Novelty, Status};
 use crate::pipeline::Gap;
 use crate::triage::{LiftKind, Lifted};
 
@@ -82,6 +82,28 @@ impl Row<'_> {
             (.., true) => Standing::Open,
             (.., false) => Standing::Old,
         }
+    }
+
+    /// Such as `traced with high confidence, critical severity, CWE-89`.
+    pub(super) fn verdict(&self) -> String {
+        let finding = self.finding;
+        let (status, confidence) = (word(&finding.verdict.status), word(&finding.verdict.confidence));
+        let measured = format!("{status} with {confidence} confidence, {} severity", word(&finding.severity));
+        [&[measured], finding.cwe.as_slice()].concat().join(", ")
+    }
+
+    /// `None` also with no base, where the run says once that every finding is new.
+    pub(super) fn why_new(&self) -> Option<String> {
+        self.novelty.filter(|novelty| **novelty != Novelty::NoBase).map(ToString::to_string)
+    }
+
+    /// Its entry point and source, which tell it from other findings at its sink.
+    pub(super) fn origin(&self) -> String {
+        let steps = self.steps();
+        let source = steps.iter().find(|step| step.role == StepRole::Source).unwrap_or(&steps[0]);
+        let entry = self.finding.entry.as_ref().filter(|entry| entry.label() != source.note);
+        let entry = entry.map(|entry| format!("{}, ", entry.label())).unwrap_or_default();
+        format!("{entry}{} ({}:{})", source.note, source.place.path, source.place.span.line)
     }
 
     /// Why it does or does not stop the change, in a few words.

@@ -23,7 +23,7 @@ impl<'a> Report<'a> {
         parts.join("\n")
     }
 
-    fn limit(&self) -> usize {
+    pub(super) fn limit(&self) -> usize {
         if self.options.all { usize::MAX } else { MOST_SHOWN }
     }
 

@@ -52,6 +52,11 @@ pub fn json(value: &impl serde::Serialize) -> String {
     text
 }
 
+/// The text, or as many characters of its start and `...`.
+pub fn clip(text: &str, characters: usize) -> Cow<'_, str> {
+    text.char_indices().nth(characters).map_or(Cow::Borrowed(text), |(end, _)| format!("{}...", &text[..end]).into())
+}
+
 /// `1 file`, `2 files`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

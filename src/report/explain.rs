@@ -1,0 +1,96 @@
+//! One finding in full: its trace, the argument about it, and its fix.
+
+use super::diagnostic::PROSE_WIDTH;
+use super::text::{BOLD, shown, word, wrap};
+use super::{Report, Row};
+use crate::triage::{Assessment, Item, MinPrivilege, NOTICE};
+
+impl Report<'_> {
+    /// The finding at this index of the tip's findings.
+    pub fn explain(&self, index: usize) -> String {
+        let row = &self.rows[index];
+        let mut parts = vec![self.diagnostic(&[*row])];
+        let mut facts = vec![("found in", self.outcome.tip.name.clone())];
+        facts.extend(row.facts());
+        parts.push(fields("Verdict", facts));
+        parts.push(fields("Assessment", argument(row.assessment)));
+        if let Some(rule) = self.outcome.rules.catalogue().get(&row.finding.rule) {
+            let more = format!("{} `bugb explain {}` has examples.", rule.description, rule.id);
+            parts.push(format!(
+                "{BOLD}{}{BOLD:#}\n{}\n",
+                shown(&rule.title),
+                textwrap::indent(&wrap(&more, PROSE_WIDTH), "  ")
+            ));
+        }
+        parts.push(wrap(NOTICE, PROSE_WIDTH) + "\n");
+        parts.join("\n")
+    }
+}
+
+fn fields(title: &str, fields: Vec<(&str, String)>) -> String {
+    const NAME_WIDTH: usize = 18;
+    let field = |(name, value): (&str, String)| {
+        let value = wrap(&value, PROSE_WIDTH - NAME_WIDTH).replace('\n', &format!("\n  {:NAME_WIDTH$}", ""));
+        format!("  {name:NAME_WIDTH$}{value}\n")
+    };
+    format!("{BOLD}{title}{BOLD:#}\n{}", fields.into_iter().map(field).collect::<String>())
+}
+
+impl Row<'_> {
+    /// What was measured, beside the trace, as names and values.
+    pub(super) fn facts(&self) -> Vec<(&'static str, String)> {
+        let finding = self.finding;
+        let mut facts = vec![("status", self.verdict())];
+        if let Some(entry) = &finding.entry {
+            facts.push(("entry point", format!("{} ({})", entry.label(), entry.framework)));
+            let guards = finding
+                .guards
+                .iter()
+                .map(|guard| format!("{} ({})", super::routes::describe(guard), word(&guard.kind)));
+            facts.push(("guards", list_or(guards, "none seen")));
+        }
+        facts.push(("gate", self.gate_reason()));
+        facts
+    }
+}
+
+/// The assessment as names and values.
+pub(super) fn argument(assessment: &Assessment) -> Vec<(&'static str, String)> {
+    let items = |items: &[Item]| list_or(items.iter().map(|item| item.as_str().to_owned()), "none");
+    let severity = &assessment.severity_by_config;
+    let mut fields = vec![
+        ("disposition", format!("{}. {}", assessment.disposition.as_str(), assessment.reason)),
+        ("decided by", assessment.decided_by.clone()),
+    ];
+    fields.extend(assessment.lifted_by.iter().map(|lift| ("lifted", format!("{} ({})", lift.reason, lift.at))));
+    fields.extend(assessment.citation.iter().map(|citation| ("citation", citation.clone())));
+    fields.extend(assessment.conflicts.iter().map(|conflict| ("conflict", conflict.clone())));
+    fields.extend([
+        ("objection", assessment.rebuttal.clone()),
+        ("against that", assessment.counter_argument.clone()),
+        ("rubric failed", items(&assessment.rubric_failed)),
+        ("unresolved", items(&assessment.unresolved)),
+        ("least privilege", privilege(&assessment.min_privilege)),
+        ("severity", format!("{} by default; hardened: {}", word(&severity.default), word(&severity.hardened))),
+        ("draft CVSS", format!("{:.1} {}", assessment.cvss.score, assessment.cvss.vector)),
+    ]);
+    fields.extend(
+        assessment.opinion.iter().map(|opinion| ("model's opinion", format!("{}: {}", opinion.model, opinion.reason))),
+    );
+    fields
+}
+
+fn privilege(privilege: &MinPrivilege) -> String {
+    let role = if privilege.role.is_empty() { String::new() } else { format!(", role {}", privilege.role) };
+    let measured = if privilege.measured { "measured" } else { "not measured" };
+    format!(
+        "{}{role} ({measured}, from {}). {}",
+        privilege.profile,
+        word(&privilege.source),
+        privilege.missing_experiment
+    )
+}
+
+fn list_or(items: impl Iterator<Item = String>, otherwise: &str) -> String {
+    Some(items.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty()).unwrap_or_else(|| otherwise.to_owned())
+}
