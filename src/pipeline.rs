@@ -1,11 +1,34 @@
 //! A snapshot in, findings and assessments out: the one path that every way in calls.
 
+mod change;
+mod evaluate;
+mod files;
+mod history;
+mod inventory;
+mod judge;
+mod memory;
 mod outcome;
+mod policy;
+mod progress;
+mod roles;
 mod rule_set;
+mod scan;
 mod threads;
 
-use anyhow::Result;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result};
+pub use change::{Change, Push};
+use change::{Origin, Plan, Side};
+use evaluate::Evidence;
+use files::Job;
+use history::History;
+use inventory::Inventory;
+use memory::Layer;
 pub use outcome::*;
+use policy::Policy;
+use progress::Progress;
+use rayon::prelude::*;
 pub use rule_set::RuleSet;
 pub use threads::catch_panic;
 
@@ -16,24 +39,6 @@ pub struct Options {
     pub cache: bool,
     /// Show a progress bar on a terminal when a run is long.
     pub progress: bool,
-}
-
-/// What to analyse, and against what.
-#[derive(Clone, Debug, Default)]
-pub enum Change {
-    /// The working tree, with no base.
-    #[default]
-    Everything,
-    /// One commit, with no base.
-    Commit(String),
-    /// The index against `HEAD`.
-    Staged,
-    /// The working tree against a revision.
-    Since(String),
-    /// The working tree against what a push of `HEAD` would be compared with.
-    Unpushed,
-    /// `A..B` or `A...B`.
-    Range(String),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -62,19 +67,140 @@ impl Request {
 /// It remembers its last runs, so a backend should keep one for as long as it lives.
 pub struct Pipeline {
     workspace: Workspace,
+    shows_progress: bool,
+    memory: Mutex<Memory>,
+}
+
+#[derive(Default)]
+struct Memory {
+    rules: Option<Arc<RuleSet>>,
+    facts: Layer<files::Parsed>,
+    texts: Layer<Arc<str>>,
+    searched: Layer<files::Searched>,
+    scans: Layer<Arc<scan::Scan>>,
+}
+
+/// The snapshots of one request: the tip, then the bases, then the one that `--policy-from` names.
+struct Sides {
+    all: Vec<Side>,
+    bases: usize,
+}
+
+impl Sides {
+    fn tip(&self) -> &Side {
+        &self.all[0]
+    }
+
+    fn bases(&self) -> &[Side] {
+        &self.all[1..=self.bases]
+    }
+}
+
+/// What the stages of one request share.
+struct Run<'a> {
+    workspace: &'a Workspace,
+    request: &'a Request,
+    policy: &'a Policy,
+    memory: &'a mut Memory,
+    progress: &'a Progress,
 }
 
 impl Pipeline {
-    pub fn new(workspace: Workspace, _options: Options) -> Self {
+    pub fn new(workspace: Workspace, options: Options) -> Self {
         threads::start_pool();
-        Self { workspace }
+        let workspace = if options.cache { workspace.with_cache() } else { workspace };
+        Self { workspace, shows_progress: options.progress, memory: Mutex::default() }
     }
 
     pub fn workspace(&self) -> &Workspace {
         &self.workspace
     }
 
-    pub fn run(&self, _request: &Request) -> Result<Outcome> {
-        todo!()
+    pub fn run(&self, request: &Request) -> Result<Outcome> {
+        let memory = &mut *self.memory.lock().unwrap_or_else(PoisonError::into_inner);
+        // On the pool, whose threads have the stack that the analysis needs.
+        let outcome = rayon::scope(|_| catch_panic(|| self.run_with(request, memory)));
+        self.workspace.store().flush();
+        outcome.map_err(anyhow::Error::msg)?
+    }
+
+    fn run_with(&self, request: &Request, memory: &mut Memory) -> Result<Outcome> {
+        let (workspace, progress) = (&self.workspace, Progress::start(self.shows_progress));
+        let open_all = |origins: Vec<&Origin>| -> Result<Vec<Side>> {
+            origins.into_par_iter().map(|origin| origin.open(workspace, &request.buffers)).collect()
+        };
+        let mut plan = Plan::of(&request.change, workspace)?;
+        let trusted = request.policy_from.as_ref().map(|revision| Origin::named(workspace.require_git()?, revision));
+        let trusted = trusted.transpose().context("--policy-from")?;
+        let mut all = open_all([&plan.tip].into_iter().chain(&plan.bases).chain(&trusted).collect())?;
+
+        let governing = &all[if trusted.is_some() { all.len() - 1 } else { 0 }];
+        let policy = Policy::read(&governing.snapshot, memory.rules.clone());
+        let policy = if governing.commit.is_some() {
+            policy.with_context(|| format!("in {}", governing.name))?
+        } else {
+            policy?
+        };
+        memory.rules = Some(policy.rules.clone());
+        if plan.bases.is_empty() {
+            plan = plan.with_stand_in(&policy.settings, workspace)?;
+            all.splice(1..1, open_all(plan.bases.iter().collect())?);
+        }
+        let sides = Sides { all, bases: plan.bases.len() };
+        Run { workspace, request, policy: &policy, memory, progress: &progress }.outcome(&plan, &sides)
+    }
+}
+
+impl Run<'_> {
+    fn outcome(&mut self, plan: &Plan, sides: &Sides) -> Result<Outcome> {
+        let policy = self.policy;
+        let inventories: Vec<Inventory> =
+            sides.all.par_iter().map(|side| Inventory::of(&side.snapshot, policy)).collect();
+        let scans = self.scan(&inventories)?;
+
+        let history = History::read(self.workspace, &plan.commits, sides.tip().commit)?;
+        let present =
+            || inventories.iter().flat_map(|it| it.searched.iter().map(|file| Job::search(it.snapshot, file)));
+        let jobs = present().chain(history.jobs(policy).map(|(_, job)| job));
+        let caches = (&mut self.memory.searched, self.workspace.store());
+        let searched = &files::work_through(jobs, caches, (self.progress, "searching"), files::search);
+        let (added_in, removed_secrets): (Vec<_>, Vec<_>) =
+            history.secrets(present(), searched, policy)?.into_iter().unzip();
+        let stems = removed_secrets.iter().map(|secret| secret.identity.stem.clone());
+        let in_history = stems.zip(added_in).collect();
+
+        let catalogue = policy.rules.catalogue();
+        let evidence = |at: usize| Evidence {
+            side: &sides.all[at],
+            inventory: &inventories[at],
+            scan: &scans[at],
+            searched,
+            catalogue,
+        };
+        let analyses: Vec<_> = scans[1..=sides.bases].iter().map(|scan| &scan.analysis).collect();
+        let (tip, others) = rayon::join(
+            || evidence(0).evaluate(&analyses, removed_secrets),
+            || (1..sides.all.len()).map(|at| evidence(at).evaluate(&[], Vec::new())).collect::<Result<Vec<_>>>(),
+        );
+        let mut bases = others?;
+        let mut outcome = Outcome {
+            tip: tip?,
+            trusted: bases.split_off(sides.bases).pop(),
+            bases,
+            assessments: Vec::new(),
+            novelty: Vec::new(),
+            gate: Default::default(),
+            coverage: evidence(0).coverage(&sides.bases().iter().map(|base| &base.snapshot).collect::<Vec<_>>()),
+            notices: plan.notices(),
+            settings: policy.settings.clone(),
+            rules: policy.rules.clone(),
+        };
+        evaluate::drop_covered_matches(&mut outcome.tip.findings);
+        outcome.judge(self.request, &in_history);
+        if outcome.trusted.is_none() {
+            let bases: Vec<Evidence> = (1..=sides.bases).map(evidence).collect();
+            outcome.gate.lifted.extend(policy.switched_off(evidence(0), &bases));
+        }
+        Ok(outcome)
     }
 }

@@ -5,6 +5,8 @@ mod completions;
 mod disclose;
 mod evidence;
 pub mod explain;
+mod hook;
+mod install;
 mod man;
 mod person;
 mod routes;
@@ -21,6 +23,7 @@ use clap::{Parser, Subcommand};
 
 use crate::pipeline::{self, Pipeline};
 use crate::repo::Workspace;
+use crate::report::text::{BAD, DOUBTFUL, shown};
 
 /// Finds what a push makes exploitable in Python, JavaScript and TypeScript.
 #[derive(Parser)]
@@ -35,6 +38,13 @@ const EXIT_HELP: &str =
 
 #[derive(Subcommand)]
 enum Command {
+    /// Put the pre-push hook in place
+    Install,
+    /// Take the pre-push hook out
+    Uninstall,
+    /// What the hook runs
+    #[command(subcommand)]
+    Hook(hook::Hook),
     /// Analyse the project, or what a change adds to it
     Triage(triage::Args),
     /// Show one finding's trace, argument and fix, or one rule's page
@@ -60,6 +70,9 @@ enum Command {
 impl Command {
     fn run(self) -> Result<Exit> {
         match self {
+            Self::Install => install::install(),
+            Self::Uninstall => install::uninstall(),
+            Self::Hook(hook) => hook::run(hook),
             Self::Triage(args) => triage::run(args),
             Self::Explain(args) => explain::run(args),
             Self::Routes(args) => routes::run(args),
@@ -100,11 +113,16 @@ pub fn main() -> ExitCode {
     ExitCode::from(FAILED)
 }
 
-/// An error may quote a project's files, so its control characters are shown, not sent.
+/// An error may quote a project's files, so each line is made safe to show.
 fn print_error(message: &str) {
-    let shown = |c: char| if c.is_control() && c != '\n' { c.escape_default().to_string() } else { c.to_string() };
-    let style = anstyle::AnsiColor::Red.on_default().bold();
-    let _ = writeln!(anstream::stderr(), "{style}error{style:#}: {}", message.chars().map(shown).collect::<String>());
+    let lines: Vec<_> = message.lines().map(shown).collect();
+    let _ = writeln!(anstream::stderr(), "{BAD}error{BAD:#}: {}", lines.join("\n"));
+}
+
+/// Tells the user something that is no result, on standard error.
+fn print_note(note: &str) {
+    let lines: Vec<_> = note.lines().map(shown).collect();
+    let _ = writeln!(anstream::stderr(), "{DOUBTFUL}note{DOUBTFUL:#}: {}", lines.join("\n"));
 }
 
 /// Writes a result to standard output, with colour only on a terminal. A reader that has gone is no error.

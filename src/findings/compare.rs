@@ -1,5 +1,61 @@
 //! Pairs a tip's findings with a base's.
 
+use std::collections::VecDeque;
+use std::hash::Hash;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Finding;
+use crate::analysis::{EntryPoint, Guard};
+
+/// For each of the tip's findings, the index of its partner among the base's. No two share one.
+///
+/// Stems stand in for hex parts here, since a finding's hex changes when a twin appears beside it.
+pub fn pair<'a>(tip: &'a [Finding], tip_entry_points: &[EntryPoint], base: &'a [Finding]) -> Vec<Option<usize>> {
+    let mut pairing = Pairing { tip, base, partners: vec![None; tip.len()], taken: vec![false; base.len()] };
+    let any = |_: &Finding| true;
+    pairing.by(any, |it| Some((&it.identity.stem, &it.identity.detail, &it.place.path)));
+    pairing.by(any, |it| Some((&it.identity.stem, &it.identity.detail)));
+    pairing.by(any, |it| Some((&it.identity.stem, &it.place.path)));
+    pairing.by(any, |it| Some(&it.identity.stem));
+
+    // What is left may be a renamed route: the same flow in the same handler, whose old route is gone.
+    let handler = |it: &'a Finding| it.entry.as_ref().map(|entry| (&entry.handler_name, &entry.handler.path));
+    let remaining: FxHashSet<_> = tip_entry_points.iter().map(|it| (&it.method, &it.route, &it.handler.path)).collect();
+    let is_gone = |it: &Finding| {
+        it.entry.as_ref().is_some_and(|entry| !remaining.contains(&(&entry.method, &entry.route, &entry.handler.path)))
+    };
+    pairing.by(is_gone, |it| Some((&it.identity.flow, handler(it)?, &it.identity.detail)));
+    pairing.by(is_gone, |it| Some((&it.identity.flow, handler(it)?)));
+    pairing.by(is_gone, |it| Some((&it.identity.flow, handler(it)?.0, &it.identity.detail)));
+    pairing.partners
+}
+
+struct Pairing<'a> {
+    tip: &'a [Finding],
+    base: &'a [Finding],
+    partners: Vec<Option<usize>>,
+    taken: Vec<bool>,
+}
+
+impl<'a> Pairing<'a> {
+    /// Pairs, in order, the findings still alone that have equal keys.
+    fn by<K: Hash + Eq>(&mut self, eligible: impl Fn(&Finding) -> bool, key: impl Fn(&'a Finding) -> Option<K>) {
+        let mut waiting: FxHashMap<K, VecDeque<usize>> = FxHashMap::default();
+        for (index, finding) in self.base.iter().enumerate().filter(|&(index, it)| !self.taken[index] && eligible(it)) {
+            if let Some(key) = key(finding) {
+                waiting.entry(key).or_default().push_back(index);
+            }
+        }
+        for (finding, partner) in self.tip.iter().zip(&mut self.partners).filter(|(_, partner)| partner.is_none()) {
+            *partner = key(finding).and_then(|key| waiting.get_mut(&key)?.pop_front());
+            if let Some(index) = *partner {
+                self.taken[index] = true;
+            }
+        }
+    }
+}
+
 /// Why a finding counts as new.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Novelty {
@@ -14,7 +70,38 @@ pub enum Novelty {
     LostGuard(Vec<String>),
     /// It is in a commit being sent, though no longer at the tip.
     InHistory(String),
+    /// A base has it, but it stopped nothing there. Such a finding is not `new`, and still stops the change.
+    NowStops,
     Introduced,
+}
+
+impl Novelty {
+    /// Why a finding that has no partner is new, from each base's findings and entry points.
+    pub fn of(finding: &Finding, bases: &[(&[Finding], &[EntryPoint])]) -> Self {
+        let mut old_findings = bases.iter().flat_map(|(findings, _)| *findings);
+        if bases.is_empty() {
+            return Self::NoBase;
+        } else if old_findings.clone().any(|old| old.identity.stem == finding.identity.stem) {
+            return Self::Copy;
+        }
+        let Some(entry) = &finding.entry else { return Self::Introduced };
+        let same_route = |old: &&EntryPoint| old.method == entry.method && old.route == entry.route;
+        let old_entries = bases.iter().flat_map(|(_, entry_points)| *entry_points).filter(same_route);
+        let Some(old_entry) = old_entries.min_by_key(|old| old.handler.path != entry.handler.path) else {
+            return Self::NewEntryPoint;
+        };
+        let is_lost =
+            |old: &&Guard| !entry.guards.iter().any(|kept| kept.name == old.name || kept.digest == old.digest);
+        let lost: Vec<String> =
+            old_entry.guards.iter().filter(is_lost).map(|guard| format!("`{}`", guard.name)).collect();
+        if !lost.is_empty() {
+            Self::LostGuard(lost)
+        } else if old_findings.any(|old| old.rule == finding.rule && old.place == finding.place) {
+            Self::NewCaller
+        } else {
+            Self::Introduced
+        }
+    }
 }
 
 impl std::fmt::Display for Novelty {
@@ -27,6 +114,9 @@ impl std::fmt::Display for Novelty {
             Self::LostGuard(names) => write!(formatter, "this change removes {} from its path", names.join(", ")),
             Self::InHistory(commit) => {
                 write!(formatter, "commit {commit} adds it; a later one removes it, but history is published too")
+            }
+            Self::NowStops => {
+                write!(formatter, "the base has it too, but it was lifted or could not stop a push there")
             }
             Self::Introduced => write!(formatter, "the base does not have it"),
         }

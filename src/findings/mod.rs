@@ -1,10 +1,14 @@
 //! Findings: what was measured, under a key that lasts.
 
 pub mod annotated;
+mod build;
 mod compare;
 mod finding;
+mod key;
 mod lookup;
 
+pub use build::{Enclosing, module_path};
 pub use compare::*;
 pub use finding::*;
+pub use key::{short_hash, tell_twins_apart};
 pub use lookup::{find, names};

@@ -3,12 +3,15 @@
 use std::sync::{LazyLock, OnceLock};
 
 use anyhow::Result;
+use sha2::{Digest, Sha256};
 
 use crate::rules::catalogue::Catalogue;
 use crate::rules::{RuleFile, Rules};
 
 pub struct RuleSet {
     pub(super) own: Vec<RuleFile>,
+    /// Of `own`. The store itself knows the engine and its built-in rules.
+    pub(super) digest: [u8; 32],
     loaded: OnceLock<Rules>,
 }
 
@@ -16,7 +19,7 @@ impl RuleSet {
     /// A project's own rules are loaded at once, so that a mistake in them shows whatever is cached.
     pub(super) fn new(own: Vec<RuleFile>) -> Result<Self> {
         let loaded = if own.is_empty() { OnceLock::new() } else { Rules::load(&own)?.into() };
-        Ok(Self { own, loaded })
+        Ok(Self { digest: Sha256::digest(postcard::to_stdvec(&own)?).into(), own, loaded })
     }
 
     pub fn rules(&self) -> &Rules {

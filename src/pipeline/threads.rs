@@ -5,7 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
 /// Lowering and the solver recurse to their own limits. Stack that is never used costs nothing.
-const STACK_BYTES: usize = 256 << 20;
+const STACK_BYTES: usize = 64 << 20;
 
 thread_local! {
     static CATCHING: Cell<bool> = const { Cell::new(false) };

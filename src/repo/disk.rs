@@ -1,5 +1,6 @@
 //! Files on disk, given the ids that git would give them.
 
+use std::borrow::Cow;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -7,9 +8,10 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::id::HashKind;
-use super::snapshot::{Content, MAX_FILE_BYTES};
+use super::snapshot::{Content, MAX_FILE_BYTES, is_media};
 use super::{File, ObjectId, ReadError};
 
 /// A file written this recently could change again with no change to its time, on a coarse clock.
@@ -18,10 +20,13 @@ const SETTLING_TIME: Duration = Duration::from_secs(2);
 /// Remembers ids by size and time, so that an editor's repeated runs read only what changed.
 #[derive(Default)]
 pub(super) struct Hasher {
-    known: Mutex<FxHashMap<PathBuf, (Stamp, ObjectId)>>,
+    known: Mutex<FxHashMap<PathBuf, (Stamp, Hashes)>>,
 }
 
 type Stamp = (u64, SystemTime);
+
+/// Git's id, and a checksum that is far quicker to test again.
+type Hashes = (ObjectId, u64);
 
 impl Hasher {
     /// `None` if there is no file at `location`.
@@ -29,25 +34,27 @@ impl Hasher {
         let id = match fs::symlink_metadata(&location) {
             Ok(metadata) if metadata.is_symlink() => Err(ReadError::Link),
             Ok(metadata) if !metadata.is_file() => return None,
+            Ok(_) if is_media(&path) => Err(ReadError::Media),
             Ok(metadata) if metadata.len() > MAX_FILE_BYTES => Err(ReadError::TooLarge),
             Ok(metadata) => self.id(&location, &metadata, hash),
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return None,
             Err(error) => Err(error.into()),
         };
         Some(match id {
-            Ok(id) => File { path, id, content: Content::Disk(location) },
+            Ok((id, checksum)) => File { path, id, content: Content::Disk { location, checksum } },
             Err(error) => unreadable(path, error),
         })
     }
 
-    fn id(&self, location: &Path, metadata: &fs::Metadata, hash: HashKind) -> Result<ObjectId, ReadError> {
+    fn id(&self, location: &Path, metadata: &fs::Metadata, hash: HashKind) -> Result<Hashes, ReadError> {
         let stamp = (metadata.len(), metadata.modified()?);
         let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&(_, id)) = known().get(location).filter(|(then, _)| *then == stamp) {
             return Ok(id);
         }
         let settled = stamp.1.elapsed().is_ok_and(|age| age > SETTLING_TIME);
-        let id = ObjectId::of_blob(&fs::read(location)?, hash);
+        let content = fs::read(location)?;
+        let id = (ObjectId::of_blob(&content, hash), xxh3_64(&content));
         if settled {
             known().insert(location.to_owned(), (stamp, id));
         }
@@ -62,10 +69,9 @@ pub(super) fn unreadable(path: String, error: ReadError) -> File {
 }
 
 /// Refuses content that is no longer what was listed, since it would be cached under the wrong id.
-pub(super) fn read_unchanged(location: &Path, id: ObjectId) -> Result<Vec<u8>, ReadError> {
+pub(super) fn read_unchanged(location: &Path, checksum: u64) -> Result<Vec<u8>, ReadError> {
     let content = fs::read(location)?;
-    let hash = if id.as_bytes().len() == 32 { HashKind::Sha256 } else { HashKind::Sha1 };
-    if ObjectId::of_blob(&content, hash) == id { Ok(content) } else { Err(ReadError::Changed) }
+    if xxh3_64(&content) == checksum { Ok(content) } else { Err(ReadError::Changed) }
 }
 
 /// The files under a folder that its ignore files leave in, and the folders that could not be listed.
@@ -91,7 +97,15 @@ pub(super) fn walk(root: &Path) -> (Vec<PathBuf>, Vec<File>) {
 }
 
 pub(super) fn slashed(relative: &Path) -> String {
-    relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    name_from_git(relative.as_os_str().as_encoded_bytes()).replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// Bytes that are not UTF-8 are spelled `%E9`, so that two names never become one.
+pub(super) fn name_from_git(bytes: &[u8]) -> Cow<'_, str> {
+    let spelled = |chunk: std::str::Utf8Chunk| {
+        chunk.invalid().iter().fold(chunk.valid().to_owned(), |name, byte| format!("{name}%{byte:02X}"))
+    };
+    str::from_utf8(bytes).map_or_else(|_| bytes.utf8_chunks().map(spelled).collect(), Cow::Borrowed)
 }
 
 /// A path as git prints it.

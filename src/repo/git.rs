@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anyhow::{Context, Result, bail};
 
@@ -19,6 +19,7 @@ pub struct Git {
     /// `None` where libgit2 refuses the repository, as it does for reftable and SHA-256.
     library: Option<Library>,
     reader: Mutex<Option<ObjectReader>>,
+    promisors: OnceLock<Vec<String>>,
 }
 
 struct Library {
@@ -58,6 +59,12 @@ impl Git {
     pub(super) fn discover(folder: &Path) -> Result<Option<Self>> {
         // Checking each object's hash would double the cost of reading it.
         git2::opts::strict_hash_verification(false);
+        if ["GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES"]
+            .iter()
+            .any(|name| std::env::var_os(name).is_some())
+        {
+            return Self::with_program(folder);
+        }
         let opened = match std::env::var_os("GIT_DIR") {
             Some(_) => git2::Repository::open_from_env(),
             None => git2::Repository::open_ext(folder, git2::RepositoryOpenFlags::FROM_ENV, [] as [&OsStr; 0]),
@@ -82,6 +89,7 @@ impl Git {
             common_dir,
             library: Some(Library { repository: Mutex::new(repository), objects }),
             reader: Mutex::default(),
+            promisors: OnceLock::new(),
         })
     }
 
@@ -104,6 +112,7 @@ impl Git {
             common_dir: folder.join(common_dir),
             library: None,
             reader: Mutex::default(),
+            promisors: OnceLock::new(),
         }))
     }
 
@@ -162,6 +171,10 @@ impl Git {
         }
     }
 
+    pub fn require_object(&self, id: ObjectId) -> Result<()> {
+        self.read(id, 0).map(drop).with_context(|| format!("cannot read object {id}"))
+    }
+
     /// A file's content, unless it is past the size limit.
     pub(super) fn blob(&self, id: ObjectId) -> Result<Vec<u8>, ReadError> {
         if let (Some(library), Ok(oid)) = (&self.library, id.to_oid())
@@ -178,10 +191,10 @@ impl Git {
     }
 
     fn read(&self, id: ObjectId, limit: u64) -> Result<(Kind, Vec<u8>), ReadError> {
-        if let Some(library) = &self.library
-            && let Ok(object) = id.to_oid().and_then(|oid| library.objects.read(oid))
-        {
-            return Ok((Kind::named(object.kind().str()), object.data().to_vec()));
+        match self.library.as_ref().map(|library| library.objects.read(id.to_oid()?)) {
+            Some(Ok(object)) => return Ok((Kind::named(object.kind().str()), object.data().to_vec())),
+            Some(Err(error)) if error.code() == git2::ErrorCode::NotFound => return Err(ReadError::Missing),
+            _ => {}
         }
         let mut slot = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
         let mut reader = slot.take().map_or_else(|| ObjectReader::start(&self.program), Ok)?;
@@ -193,25 +206,36 @@ impl Git {
 
     /// In a partial clone, fetches those of `ids` that are not here. What it cannot get stays missing.
     pub(super) fn fetch_missing(&self, ids: impl Iterator<Item = ObjectId>) {
+        let mut ids = ids.peekable();
+        if ids.peek().is_none() || self.promisors().is_empty() {
+            return;
+        }
         let is_here = |id: &ObjectId| match (&self.library, id.to_oid()) {
             (Some(library), Ok(oid)) => library.objects.exists_ext(oid, git2::OdbLookupFlags::NO_REFRESH),
             _ => self.read(*id, 0).is_ok(),
         };
         let wanted: String = ids.filter(|id| !is_here(id)).map(|id| format!("{id}\n")).collect();
-        if wanted.is_empty() {
-            return;
-        }
-        let promisors = self.program.ask(&["config", "--get-regexp", r"^remote\..*\.promisor$", "true"]);
-        for line in promisors.ok().flatten().unwrap_or_default().lines() {
-            let Some(remote) = line.strip_prefix("remote.").and_then(|rest| rest.strip_suffix(".promisor true")) else {
-                continue;
-            };
-            let fetch = "-c fetch.negotiationAlgorithm=noop fetch --quiet --no-tags --no-write-fetch-head \
-                         --recurse-submodules=no --filter=blob:none --stdin --";
-            let arguments: Vec<&str> = fetch.split_whitespace().chain([remote]).collect();
-            if self.program.run(&arguments, &wanted).is_ok() {
+        let fetch = "-c fetch.negotiationAlgorithm=noop fetch --quiet --no-tags --no-write-fetch-head \
+                     --recurse-submodules=no --filter=blob:none --stdin --";
+        for remote in self.promisors() {
+            let arguments: Vec<&str> = fetch.split_whitespace().chain([remote.as_str()]).collect();
+            if wanted.is_empty() || self.program.run(&arguments, &wanted).is_ok() {
                 return;
             }
         }
+    }
+
+    /// The remotes that a partial clone can fetch objects from.
+    fn promisors(&self) -> &[String] {
+        self.promisors.get_or_init(|| {
+            // Reading the file spares an ordinary repository a process.
+            let settings = std::fs::read(self.common_dir.join("config")).unwrap_or_default();
+            if memchr::memmem::find(&settings, b"promisor").is_none() {
+                return Vec::new();
+            }
+            let listing = self.program.ask(&["config", "--get-regexp", r"^remote\..*\.promisor$"]).ok().flatten();
+            let remote = |line: &str| Some(line.strip_prefix("remote.")?.strip_suffix(".promisor true")?.to_owned());
+            listing.unwrap_or_default().lines().filter_map(remote).collect()
+        })
     }
 }

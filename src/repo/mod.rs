@@ -2,14 +2,21 @@
 
 mod disk;
 mod git;
+mod history;
+pub mod hook;
 mod id;
 mod program;
+mod push;
 mod snapshot;
+mod store;
+mod tree;
 mod workspace;
 mod write;
 
 pub use git::{Commit, Git};
 pub use id::ObjectId;
+pub use push::RefUpdate;
 pub use snapshot::{File, ReadError, Snapshot};
+pub use store::{Key, Store};
 pub use workspace::{Buffers, Workspace};
 pub use write::write_atomically;

@@ -16,6 +16,8 @@ pub enum ReadError {
     TooLarge,
     #[error("a link, which is not followed")]
     Link,
+    #[error("not text")]
+    Media,
     #[error("changed while it was being read")]
     Changed,
     #[error("unreadable: {0}")]
@@ -37,10 +39,33 @@ pub struct File {
     pub(super) content: Content,
 }
 
+impl File {
+    /// Its name says that it is an image, an archive or the like, so it is never read.
+    pub fn is_media(&self) -> bool {
+        is_media(&self.path)
+    }
+
+    /// It is an editor's unsaved text, which is not worth keeping on disk.
+    pub fn is_unsaved(&self) -> bool {
+        matches!(self.content, Content::Buffer(_))
+    }
+}
+
+pub(super) fn is_media(path: &str) -> bool {
+    #[rustfmt::skip]
+    const EXTENSIONS: [&str; 40] = [
+        "png", "jpg", "jpeg", "gif", "webp", "avif", "ico", "icns", "bmp", "tiff", "psd", "pdf", "mp3", "mp4", "mov",
+        "webm", "wav", "ogg", "woff", "woff2", "ttf", "otf", "eot", "zip", "gz", "tgz", "bz2", "xz", "7z", "jar", "whl",
+        "so", "dll", "dylib", "exe", "wasm", "pyc", "mo", "docx", "xlsx",
+    ];
+    path.rsplit_once('.')
+        .is_some_and(|(_, extension)| EXTENSIONS.iter().any(|known| known.eq_ignore_ascii_case(extension)))
+}
+
 #[derive(Clone, Debug)]
 pub(super) enum Content {
     Blob,
-    Disk(PathBuf),
+    Disk { location: PathBuf, checksum: u64 },
     Buffer(Arc<str>),
     Unreadable(ReadError),
 }
@@ -80,7 +105,7 @@ impl Snapshot {
                 let git = self.git.as_ref().ok_or(ReadError::Missing)?;
                 git.blob(file.id)
             }
-            Content::Disk(path) => disk::read_unchanged(path, file.id),
+            Content::Disk { location, checksum } => disk::read_unchanged(location, *checksum),
             Content::Buffer(text) => Ok(text.as_bytes().to_vec()),
             Content::Unreadable(error) => Err(error.clone()),
         }

@@ -9,15 +9,17 @@ use rayon::prelude::*;
 
 use super::id::HashKind;
 use super::snapshot::Content;
-use super::{Commit, File, Git, ObjectId, ReadError, Snapshot, disk};
+use super::tree::stored_file;
+use super::{File, Git, ObjectId, Snapshot, Store, disk};
 
 /// An editor's unsaved texts, by path from the root.
 pub type Buffers = BTreeMap<String, Arc<str>>;
 
 pub struct Workspace {
     root: PathBuf,
-    git: Option<Arc<Git>>,
+    pub(super) git: Option<Arc<Git>>,
     hasher: disk::Hasher,
+    store: Store,
 }
 
 impl Workspace {
@@ -27,7 +29,18 @@ impl Workspace {
         let folder = if path.is_dir() { &path } else { path.parent().unwrap_or(&path) };
         let git = Git::discover(folder)?.map(Arc::new);
         let root = git.as_ref().map_or(folder, |git| git.program.work_tree.as_ref().unwrap_or(&git.program.git_dir));
-        Ok(Self { root: root.canonicalize()?, git, hasher: disk::Hasher::default() })
+        Ok(Self { root: root.canonicalize()?, git, hasher: disk::Hasher::default(), store: Store::default() })
+    }
+
+    /// Opens the cache: in `BUGB_CACHE_DIR`, or else under the git directory. A plain folder has no place for one.
+    pub fn with_cache(self) -> Self {
+        let chosen = std::env::var_os("BUGB_CACHE_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        let folder = chosen.or_else(|| Some(self.git()?.common_dir().join("bugb/cache")));
+        Self { store: folder.map(Store::open).unwrap_or_default(), ..self }
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
     }
 
     pub fn root(&self) -> &Path {
@@ -84,34 +97,6 @@ impl Workspace {
         }
         Ok(Snapshot::new(files, self.git.clone()))
     }
-
-    pub fn commit(&self, commit: &Commit) -> Result<Snapshot> {
-        let mut files = Vec::new();
-        let mut pending = vec![(String::new(), commit.tree)];
-        while let Some((prefix, tree)) = pending.pop() {
-            let (_, mut content) = self.require_git()?.object(tree)?;
-            while let Some(nul) = content.iter().position(|&byte| byte == 0) {
-                let end = nul + 1 + tree.as_bytes().len();
-                let id = ObjectId::from_bytes(&content[nul + 1..end]).context("damaged tree")?;
-                let head = String::from_utf8_lossy(&content[..nul]).into_owned();
-                match head.split_once(' ').context("damaged tree")? {
-                    ("40000", name) => pending.push((format!("{prefix}{name}/"), id)),
-                    (mode, name) => files.extend(stored_file(format!("{prefix}{name}"), mode.as_bytes(), id)),
-                }
-                content.drain(..end);
-            }
-        }
-        Ok(Snapshot::new(files, self.git.clone()))
-    }
-}
-
-/// A file of a tree or the index. A submodule is none: it is pushed from its own repository.
-pub(super) fn stored_file(path: String, mode: &[u8], id: ObjectId) -> Option<File> {
-    match mode {
-        b"160000" => None,
-        b"120000" => Some(disk::unreadable(path, ReadError::Link)),
-        _ => Some(File { path, id, content: Content::Blob }),
-    }
 }
 
 /// The paths to look for on disk, and the files that a sparse checkout keeps only in the index.
@@ -149,6 +134,6 @@ impl<'a> IndexEntry<'a> {
     }
 
     fn file(&self) -> Option<File> {
-        stored_file(String::from_utf8_lossy(self.path).into_owned(), self.mode.as_bytes(), self.id)
+        stored_file(disk::name_from_git(self.path).into_owned(), self.mode.as_bytes(), self.id)
     }
 }

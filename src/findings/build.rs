@@ -1,0 +1,76 @@
+//! Makes findings of what the analysis and the quick rules yield.
+
+use super::{Finding, Identity, Status, Verdict};
+use crate::analysis::{Confidence, Flaw, Place, Step, StepRole};
+use crate::rules::catalogue::Rule;
+use crate::syntax::facts::QuickMatch;
+
+impl Finding {
+    pub fn of_flaw(flaw: Flaw, rule: &Rule, can_stop: bool) -> Self {
+        let more_cwe = flaw.also_cwe.iter().filter(|cwe| !rule.cwe.contains(cwe));
+        Self {
+            identity: Identity::of_flaw(&flaw),
+            asset: module_path(&flaw.place.path),
+            rule: rule.id.clone(),
+            threat: rule.threat.clone(),
+            cwe: rule.cwe.iter().chain(more_cwe).cloned().collect(),
+            severity: rule.severity,
+            place: flaw.place,
+            message: flaw.message,
+            fix: flaw.fix.unwrap_or_else(|| rule.fix.clone()),
+            entry: Some(flaw.entry),
+            input: flaw.input,
+            guards: flaw.guards,
+            can_stop,
+            new: true,
+            verdict: Verdict { status: Status::Traced, confidence: flaw.confidence, trace: flaw.trace },
+        }
+    }
+
+    /// `function` is the name and span of the function that holds the match.
+    pub fn of_match(path: &str, found: &QuickMatch, function: Option<&Enclosing>, rule: &Rule, can_stop: bool) -> Self {
+        let place = Place { path: path.to_owned(), span: found.span };
+        let (detail, function) = function.map_or(("", None), |(name, span)| (name, Some(*span)));
+        let step = Step { role: StepRole::Sink, place: place.clone(), note: found.note.clone(), function };
+        let confidence = if found.certain { Confidence::High } else { Confidence::Medium };
+        Self {
+            identity: Identity::of_match(&rule.id, &found.shape, detail),
+            asset: module_path(path),
+            rule: rule.id.clone(),
+            threat: rule.threat.clone(),
+            cwe: rule.cwe.clone(),
+            severity: rule.severity,
+            place,
+            message: found.note.clone(),
+            fix: rule.fix.clone(),
+            entry: None,
+            input: None,
+            guards: Vec::new(),
+            can_stop,
+            new: true,
+            verdict: Verdict { status: Status::Matched, confidence, trace: vec![step] },
+        }
+    }
+
+    /// Whether this traced finding already says all that a quick match says.
+    pub fn covers(&self, matched: &Finding) -> bool {
+        let (a, b) = (self.place.span, matched.place.span);
+        self.verdict.status == Status::Traced
+            && self.place.path == matched.place.path
+            && (a.line, a.column) < (b.end_line, b.end_column)
+            && (b.line, b.column) < (a.end_line, a.end_column)
+            && self.cwe.iter().any(|cwe| matched.cwe.contains(cwe))
+    }
+}
+
+/// A function's qualified name and its span.
+pub type Enclosing = (String, crate::syntax::ir::Span);
+
+/// `shop/store.py` as `shop.store`, and `shop/__init__.py` as `shop`.
+pub fn module_path(path: &str) -> String {
+    let stem =
+        path.rsplit_once('.').filter(|(stem, end)| !end.contains('/') && !stem.is_empty() && !stem.ends_with('/'));
+    let stem = stem.map_or(path, |(stem, _)| stem);
+    let parts = stem.strip_suffix("/__init__").unwrap_or(stem).split('/');
+    parts.map(|part| part.trim_start_matches('.')).collect::<Vec<_>>().join(".")
+}

@@ -1,0 +1,161 @@
+//! From a snapshot's scan to its findings, its threat model and its coverage.
+
+use anyhow::{Context, Result};
+use rustc_hash::FxHashSet;
+
+use super::change::Side;
+use super::files::{Failure, Job, Results, Searched};
+use super::inventory::{Inventory, LeftOut};
+use super::scan::Scan;
+use super::{Coverage, Evaluated, Gap};
+use crate::analysis::{self, Analysis};
+use crate::findings::{self, Finding, Status, annotated};
+use crate::model::ThreatModel;
+use crate::repo::{ReadError, Snapshot};
+use crate::rules::catalogue::{Catalogue, Rule};
+use crate::syntax::facts::QuickMatch;
+use crate::triage::Records;
+
+/// All that is known of one snapshot.
+#[derive(Clone, Copy)]
+pub(super) struct Evidence<'a> {
+    pub side: &'a Side,
+    pub inventory: &'a Inventory<'a>,
+    pub scan: &'a Scan,
+    pub searched: &'a Results<Searched>,
+    pub catalogue: &'a Catalogue,
+}
+
+impl Evidence<'_> {
+    /// `more` are findings from elsewhere, which take their keys together with the snapshot's own.
+    pub fn evaluate(&self, bases: &[&Analysis], more: Vec<Finding>) -> Result<Evaluated> {
+        let (snapshot, entry_points) = (&self.side.snapshot, &self.scan.analysis.entry_points);
+        let mut found = self.traced_and_matched(bases)?;
+        let mut models = self.scan.models.clone();
+        for &file in &self.inventory.searched {
+            if let Ok(Some(text)) = &self.searched[&Job::search(snapshot, file).key] {
+                models.extend((!text.model.is_empty()).then(|| (file.path.clone(), text.model.clone())));
+                for secret in &text.secrets {
+                    found.push(secret_finding(&file.path, secret, self.catalogue)?);
+                }
+            }
+        }
+        found.extend(more);
+        let model = ThreatModel::new(models);
+        findings::tell_twins_apart(&mut found);
+        for finding in &mut found {
+            if let Some(asset) = annotated::asset_of(finding, &model) {
+                finding.asset = asset;
+            }
+        }
+        let mut declared = annotated::declared(&model, &found, entry_points, self.catalogue);
+        findings::tell_twins_apart(&mut declared);
+        found.append(&mut declared);
+        found.sort_by(|a, b| (&a.place, &a.identity.hex).cmp(&(&b.place, &b.identity.hex)));
+        Ok(Evaluated {
+            name: self.side.name.clone(),
+            commit: self.side.commit,
+            snapshot: snapshot.clone(),
+            findings: found,
+            entry_points: entry_points.clone(),
+            model,
+            records: records(snapshot),
+            partners: Vec::new(),
+        })
+    }
+
+    fn traced_and_matched(&self, bases: &[&Analysis]) -> Result<Vec<Finding>> {
+        let is_own = |path: &str| self.scan.is_application(self.inventory, path);
+        let mut found = Vec::new();
+        for flaw in analysis::flaws_against(&self.scan.analysis, bases) {
+            let can_stop =
+                [&flaw.place, &flaw.entry.handler, &flaw.entry.registration].iter().all(|at| is_own(&at.path));
+            let rule = rule(self.catalogue, &flaw.rule)?;
+            found.push(Finding::of_flaw(flaw, rule, can_stop));
+        }
+        for (path, matched, function) in &self.scan.matches {
+            let rule = rule(self.catalogue, &matched.rule)?;
+            found.push(Finding::of_match(path, matched, function.as_ref(), rule, is_own(path)));
+        }
+        Ok(found)
+    }
+
+    pub fn coverage(&self, bases: &[&Snapshot]) -> Coverage {
+        let snapshot = &self.side.snapshot;
+        let ids = |snapshot: &'_ Snapshot, path: &str| {
+            let files = snapshot.under(path).iter().filter(|file| path.ends_with('/') || file.path == path);
+            files.map(|file| file.id).collect::<Vec<_>>()
+        };
+        let is_changed = |path: &str| bases.iter().all(|base| ids(base, path) != ids(snapshot, path));
+        let gap = |path: &str, line, reason: String, expected| Gap {
+            path: path.to_owned(),
+            line,
+            reason,
+            changed: is_changed(path),
+            expected,
+        };
+        let mut gaps: Vec<Gap> = self.scan.holes.iter().map(|hole| hole.to_gap(is_changed(&hole.path))).collect();
+        for (place, limit) in &self.scan.analysis.limits {
+            let expected = !self.scan.is_application(self.inventory, &place.path);
+            gaps.push(gap(&place.path, Some(place.span.line), limit.clone(), expected));
+        }
+        for (&(path, reason), &count) in &self.inventory.left_out {
+            gaps.push(gap(path, None, left_out_reason(path, reason, count), true));
+        }
+        let named: FxHashSet<&str> = self.scan.holes.iter().map(|hole| hole.path.as_str()).collect();
+        for &file in &self.inventory.searched {
+            match &self.searched[&Job::search(snapshot, file).key] {
+                Ok(_) | Err(Failure::Read(ReadError::Link)) => {}
+                Err(_) if named.contains(file.path.as_str()) => {}
+                Err(failure) if file.path.ends_with('/') => {
+                    gaps.push(gap(&file.path, None, failure.to_string(), false))
+                }
+                Err(failure) => gaps.push(gap(&file.path, None, format!("not searched for secrets: {failure}"), true)),
+            }
+        }
+        gaps.sort_by(|a, b| (&a.path, a.line, &a.reason).cmp(&(&b.path, b.line, &b.reason)));
+        gaps.dedup();
+        let (partly_analysed, not_analysed) = gaps.into_iter().partition(|gap| gap.line.is_some());
+        let entry_points = self.scan.analysis.entry_points.len();
+        Coverage { analysed: self.scan.analysed, entry_points, not_analysed, partly_analysed }
+    }
+}
+
+fn left_out_reason(path: &str, reason: LeftOut, count: usize) -> String {
+    let reason = match reason {
+        LeftOut::Excluded => "excluded by bugb.toml",
+        LeftOut::Installed => "installed packages",
+    };
+    match count {
+        _ if !path.ends_with('/') => reason.to_owned(),
+        1 => format!("{reason} (1 source file)"),
+        _ => format!("{reason} ({count} source files)"),
+    }
+}
+
+fn rule<'a>(catalogue: &'a Catalogue, id: &str) -> Result<&'a Rule> {
+    catalogue.get(id).with_context(|| format!("a model or query names the rule `{id}`, which does not exist"))
+}
+
+/// A secret stops a push wherever it is.
+pub(super) fn secret_finding(path: &str, secret: &QuickMatch, catalogue: &Catalogue) -> Result<Finding> {
+    Ok(Finding::of_match(path, secret, None, rule(catalogue, &secret.rule)?, true))
+}
+
+/// A record that cannot be read is given as empty, so that it is reported as damaged and lifts nothing.
+fn records(snapshot: &Snapshot) -> Records {
+    let files = snapshot.under(".").iter().filter(|file| Records::reads(&file.path));
+    Records::new(files.map(|file| (file.path.clone(), snapshot.text(&file.path).ok().flatten().unwrap_or_default())))
+}
+
+/// Drops each quick match that a traced finding covers. A base keeps its own: when a change mends
+/// the flow and leaves the match, that match must find its partner there.
+pub(super) fn drop_covered_matches(findings: &mut Vec<Finding>) {
+    let mut is_covered = Vec::with_capacity(findings.len());
+    for file in findings.chunk_by(|a, b| a.place.path == b.place.path) {
+        let covered = |it: &Finding| it.verdict.status == Status::Matched && file.iter().any(|other| other.covers(it));
+        is_covered.extend(file.iter().map(covered));
+    }
+    let mut is_covered = is_covered.into_iter();
+    findings.retain(|_| is_covered.next() != Some(true));
+}

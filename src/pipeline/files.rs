@@ -1,0 +1,165 @@
+//! What is worked out from one file alone, on all cores, and cached by its content's id.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::catch_panic;
+use super::memory::Layer;
+use super::progress::Progress;
+use crate::model::{self, FileModel};
+use crate::repo::{File, Key, ReadError, Snapshot, Store};
+use crate::syntax::facts::{Dialect, FileFacts, QuickMatch};
+use crate::syntax::{self, secrets};
+
+/// Why a file yielded nothing.
+#[derive(Clone, Debug)]
+pub(super) enum Failure {
+    Read(ReadError),
+    Panic(String),
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Read(error) => error.fmt(formatter),
+            Self::Panic(fault) => fault.fmt(formatter),
+        }
+    }
+}
+
+/// A file to work on, and the key of the result. Jobs with equal keys are done once.
+#[derive(Clone, Copy)]
+pub(super) struct Job<'a> {
+    pub key: Key,
+    pub snapshot: &'a Snapshot,
+    pub file: &'a File,
+}
+
+pub(super) type Results<T> = FxHashMap<Key, Result<T, Failure>>;
+
+/// Takes each job's result from memory, from the store, or from `work`, in that order.
+pub(super) fn work_through<'a, T: Clone + Send + Serialize + DeserializeOwned>(
+    jobs: impl Iterator<Item = Job<'a>>,
+    (memory, store): (&mut Layer<T>, &Store),
+    (progress, stage): (&Progress, &'static str),
+    work: impl Fn(&File, &[u8]) -> T + Sync,
+) -> Results<T> {
+    let mut results = Results::with_capacity_and_hasher(jobs.size_hint().0, rustc_hash::FxBuildHasher);
+    let mut unknown = Vec::new();
+    for job in jobs {
+        results.entry(job.key).or_insert_with(|| {
+            memory.get(job.key).ok_or_else(|| {
+                unknown.push(job);
+                Failure::Read(ReadError::Missing)
+            })
+        });
+    }
+    let (stored, uncached): (Vec<_>, Vec<Job>) =
+        unknown.into_par_iter().partition_map(|job| match load(store, job.key) {
+            Some(value) => rayon::iter::Either::Left((job.key, Ok(value))),
+            None => rayon::iter::Either::Right(job),
+        });
+    if let Some(job) = uncached.first() {
+        job.snapshot.prefetch(uncached.iter().map(|job| job.file));
+    }
+    progress.stage(stage, uncached.len());
+    let run = |job: &Job| {
+        let bytes = job.snapshot.read(job.file).map_err(Failure::Read)?;
+        let value = catch_panic(|| work(job.file, &bytes)).map_err(Failure::Panic)?;
+        if !job.file.is_unsaved() {
+            save(store, job.key, &value);
+        }
+        Ok(value)
+    };
+    // One file a task, since their sizes differ a thousandfold.
+    let computed: Vec<_> =
+        uncached.par_iter().with_max_len(1).map(|job| (job.key, run(job))).inspect(|_| progress.step()).collect();
+    for (key, result) in stored.into_iter().chain(computed) {
+        if let Ok(value) = &result {
+            memory.insert(key, value.clone());
+        }
+        results.insert(key, result);
+    }
+    memory.end_round();
+    results
+}
+
+/// Most files have nothing to note. That encodes as one zero, and is stored as no bytes, which takes no read.
+const NOTHING: &[u8] = &[0];
+
+pub(super) fn load<T: DeserializeOwned>(store: &Store, key: Key) -> Option<T> {
+    let bytes = store.get(key)?;
+    postcard::from_bytes(if bytes.is_empty() { NOTHING } else { &bytes }).ok()
+}
+
+pub(super) fn save<T: Serialize>(store: &Store, key: Key, value: &T) {
+    if store.is_on()
+        && let Ok(bytes) = postcard::to_stdvec(value)
+    {
+        store.put(key, if bytes == NOTHING { &[] } else { &bytes });
+    }
+}
+
+pub(super) type Parsed = Result<Arc<FileFacts>, syntax::Unreadable>;
+
+pub(super) fn facts_key(file: &File, dialect: Dialect, rules_digest: &[u8]) -> Key {
+    Key::of(&[b"facts", &[dialect as u8], rules_digest, file.id.as_bytes()])
+}
+
+/// What any text file can hold, whatever its language. `None` stands for nothing.
+pub(super) type Searched = Option<Arc<TextFacts>>;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct TextFacts {
+    pub secrets: Vec<QuickMatch>,
+    /// The annotations of a file that is no Python or JS/TS.
+    pub model: FileModel,
+}
+
+impl<'a> Job<'a> {
+    pub fn text(snapshot: &'a Snapshot, file: &'a File) -> Self {
+        Self { key: Key::of(&[b"text", file.id.as_bytes()]), snapshot, file }
+    }
+
+    pub fn search(snapshot: &'a Snapshot, file: &'a File) -> Self {
+        // How annotations are read depends on the name.
+        let name = if model::reads_as_text(&file.path) { file.path.as_str() } else { "" };
+        Self { key: Key::of(&[b"search", file.id.as_bytes(), name.as_bytes()]), snapshot, file }
+    }
+}
+
+pub(super) fn search(file: &File, bytes: &[u8]) -> Searched {
+    let text = syntax::decode(bytes);
+    let is_binary = memchr::memchr(0, &text.as_bytes()[..text.len().min(8000)]).is_some();
+    if is_binary {
+        return None;
+    }
+    let model =
+        if model::reads_as_text(&file.path) { FileModel::of_text(&file.path, &text) } else { FileModel::default() };
+    let secrets = secrets::find(&text);
+    (!secrets.is_empty() || !model.is_empty()).then(|| Arc::new(TextFacts { secrets, model }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::repo::{Buffers, Workspace};
+
+    #[test]
+    fn a_panic_costs_one_file_and_does_not_repeat_its_message() {
+        let folder = tempfile::tempdir().unwrap();
+        let buffers = Buffers::from([("a.py".to_owned(), "fine".into()), ("b.py".to_owned(), "hunter2".into())]);
+        let snapshot = Workspace::open(folder.path()).unwrap().working_tree(&buffers).unwrap();
+        let jobs: Vec<Job> = snapshot.files().iter().map(|file| Job::search(&snapshot, file)).collect();
+        let work = |_: &File, bytes: &[u8]| if bytes == b"fine" { 1 } else { panic!("hunter2") };
+        let caches = (&mut Layer::default(), &Store::default());
+        let results = work_through(jobs.iter().copied(), caches, (&Progress::start(false), ""), work);
+        assert!(matches!(results[&jobs[0].key], Ok(1)));
+        let reason = results[&jobs[1].key].as_ref().unwrap_err().to_string();
+        assert!(reason.starts_with("a fault in bugb at src") && !reason.contains("hunter2"), "{reason}");
+    }
+}

@@ -1,0 +1,230 @@
+//! Tells application code from tests, vendored and generated files and installed packages, by common conventions.
+
+use globset::{GlobBuilder, GlobMatcher};
+use rustc_hash::FxHashSet;
+
+use crate::analysis::FileRole;
+use crate::repo::Snapshot;
+
+const INSTALLED_FOLDERS: &[&str] =
+    &["node_modules", "bower_components", "jspm_packages", "site-packages", "dist-packages", "__pypackages__", ".yarn"];
+const TEST_FOLDERS: &[&str] =
+    &["test", "tests", "__tests__", "__test__", "__mocks__", "__fixtures__", "spec", "e2e", "cypress", "testdata"];
+const TEST_SUFFIXES: &[&str] = &[".test", ".spec", ".e2e", ".e2e-spec", ".cy", ".stories", "_test", "_tests"];
+const VENDORED_FOLDERS: &[&str] =
+    &["vendor", "vendors", "vendored", "_vendor", "third_party", "third-party", "thirdparty", "3rdparty"];
+const GENERATED_FOLDERS: &[&str] = &["dist", "generated", "__generated__", ".next", ".nuxt", ".svelte-kit", ".output"];
+const GENERATED_SUFFIXES: &[&str] =
+    &[".min", "-min", ".bundle", ".chunk", ".generated", ".gen", "_pb2", "_pb2_grpc", "_pb"];
+/// A folder below one of these is named after a URL or a feature: `routes/vendor/`, `pages/api/test/`.
+const ROUTING_FOLDERS: &[&str] = &["routes", "routers", "pages", "controllers", "modules", "features"];
+
+/// The folders of one snapshot that their files say something about.
+pub(super) struct Layout<'a> {
+    virtualenvs: Vec<&'a str>,
+    /// Where a package's manifest is, so that `build/` there is its output.
+    package_roots: FxHashSet<&'a str>,
+    /// Django applications, which are the project's own whatever their names.
+    applications: FxHashSet<&'a str>,
+}
+
+impl<'a> Layout<'a> {
+    pub fn of(paths: impl Iterator<Item = &'a str>) -> Self {
+        let mut layout = Self {
+            virtualenvs: Vec::new(),
+            package_roots: [""].into_iter().collect(),
+            applications: FxHashSet::default(),
+        };
+        for (folder, name) in paths.map(split) {
+            match name {
+                "pyvenv.cfg" if !folder.is_empty() => layout.virtualenvs.push(folder),
+                "package.json" | "pyproject.toml" | "setup.py" => _ = layout.package_roots.insert(folder),
+                "apps.py" | "urls.py" => _ = layout.applications.insert(folder),
+                _ => {}
+            }
+        }
+        layout
+    }
+
+    /// The outermost folder of installed packages that holds `path`.
+    pub fn installed_in<'p>(&self, path: &'p str) -> Option<&'p str> {
+        folders(path)
+            .find(|(whole, name)| INSTALLED_FOLDERS.contains(name) || self.virtualenvs.contains(whole))
+            .map(|it| it.0)
+    }
+
+    pub fn role(&self, path: &str) -> FileRole {
+        let name = split(path).1;
+        let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+        let is_python = name.ends_with(".py");
+        // Frameworks that route by file name keep these under folders that spell the URL.
+        let mut is_routed = !is_python && matches!(stem, "route" | "page" | "+server" | "+page.server");
+        for (whole, folder) in folders(path) {
+            let is_any = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(folder));
+            let is_url = is_routed && !folder.starts_with(['_', '.']) && folder != "tests";
+            if is_any(TEST_FOLDERS) && !is_url {
+                return FileRole::Test;
+            } else if is_any(VENDORED_FOLDERS) && !is_url && !self.applications.contains(whole) {
+                return FileRole::Vendored;
+            } else if !is_url
+                && (is_any(GENERATED_FOLDERS)
+                    || (folder == "build" && self.package_roots.contains(&whole[..whole.len() - "build/".len()])))
+            {
+                return FileRole::Generated;
+            }
+            is_routed |= is_any(ROUTING_FOLDERS);
+        }
+        let ends_with_any = |suffixes: &[&str]| suffixes.iter().any(|suffix| stem.ends_with(suffix));
+        if ends_with_any(TEST_SUFFIXES)
+            || (is_python && (stem.starts_with("test_") || matches!(stem, "tests" | "conftest")))
+        {
+            FileRole::Test
+        } else if ends_with_any(GENERATED_SUFFIXES) {
+            FileRole::Generated
+        } else {
+            FileRole::Application
+        }
+    }
+}
+
+/// A path's folder, with its `/`, and its name.
+fn split(path: &str) -> (&str, &str) {
+    path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
+}
+
+/// Each folder above a file, outermost first: its path with a `/`, and its name.
+fn folders(path: &str) -> impl Iterator<Item = (&str, &str)> {
+    memchr::memchr_iter(b'/', path.as_bytes()).map(|slash| (&path[..=slash], split(&path[..slash]).1))
+}
+
+/// The `linguist-vendored` and `linguist-generated` lines of a snapshot's `.gitattributes` files.
+#[derive(Default)]
+pub(super) struct Marks(pub Vec<Mark>);
+
+pub(super) struct Mark {
+    pub file: String,
+    pub pattern: String,
+    pub role: FileRole,
+    pub is_set: bool,
+    matcher: GlobMatcher,
+}
+
+impl Marks {
+    pub fn read(snapshot: &Snapshot) -> Self {
+        let paths = snapshot.files().iter().map(|file| file.path.as_str());
+        let is_installed = |path: &str| folders(path).any(|(_, name)| INSTALLED_FOLDERS.contains(&name));
+        let mut paths: Vec<&str> =
+            paths.filter(|path| split(path).1 == ".gitattributes" && !is_installed(path)).collect();
+        // A deeper file overrides those above it.
+        paths.sort_by_key(|path| path.len());
+        let mut marks = Self::default();
+        for path in paths {
+            // A file that cannot be read marks nothing, so more is checked, never less.
+            marks.add(path, &snapshot.text(path).ok().flatten().unwrap_or_default());
+        }
+        marks
+    }
+
+    fn add(&mut self, file: &str, text: &str) {
+        let folder = split(file).0;
+        for line in text.lines().filter(|line| line.contains("linguist-")) {
+            let mut words = line.split_whitespace();
+            let Some(pattern) = words.next().filter(|pattern| !pattern.starts_with('#')) else { continue };
+            let depth = if pattern.contains('/') { "" } else { "**/" };
+            let glob = format!("{}{depth}{}", globset::escape(folder), pattern.trim_start_matches('/'));
+            let Ok(glob) = GlobBuilder::new(&glob).literal_separator(true).build() else { continue };
+            for (role, is_set) in words.filter_map(attribute) {
+                if !(is_set && folder.is_empty() && covers_a_language(pattern)) {
+                    let (file, pattern) = (file.to_owned(), pattern.to_owned());
+                    self.0.push(Mark { file, pattern, role, is_set, matcher: glob.compile_matcher() });
+                }
+            }
+        }
+    }
+
+    /// The role of a file to which conventions give `usual`. The last line that matches decides.
+    pub fn apply(&self, path: &str, usual: FileRole) -> FileRole {
+        let says = |role| {
+            self.0.iter().rev().find(|mark| mark.role == role && mark.matcher.is_match(path)).map(|it| it.is_set)
+        };
+        match [FileRole::Vendored, FileRole::Generated].into_iter().find(|&role| says(role) == Some(true)) {
+            Some(role) => role,
+            None if says(usual) == Some(false) => FileRole::Application,
+            None => usual,
+        }
+    }
+}
+
+fn attribute(word: &str) -> Option<(FileRole, bool)> {
+    let (name, value) = word.split_once('=').unwrap_or((word, "true"));
+    let role = match name.trim_start_matches('-') {
+        "linguist-vendored" => FileRole::Vendored,
+        "linguist-generated" => FileRole::Generated,
+        _ => return None,
+    };
+    Some((role, !name.starts_with('-') && value != "false"))
+}
+
+/// `*.js linguist-vendored` is written to change a forge's language bar, not to say whose code it is.
+fn covers_a_language(pattern: &str) -> bool {
+    let rest = pattern.trim_start_matches(['*', '/']);
+    pattern.contains('*')
+        && (rest.is_empty() || rest.strip_prefix('.').is_some_and(|end| end.chars().all(char::is_alphanumeric)))
+}
+
+#[cfg(test)]
+mod tests {
+    use FileRole::{Application, Generated, Test, Vendored};
+
+    use super::*;
+
+    #[test]
+    fn conventions() {
+        let layout = Layout::of(["web/package.json", "shop/vendor/apps.py"].into_iter());
+        let expected = [
+            ("tests/helpers.py", Test),
+            ("shop/test_orders.py", Test),
+            ("shop/tests.py", Test),
+            ("src/orders.spec.ts", Test),
+            ("src/routes/__tests__/orders.js", Test),
+            ("src/modules/orders/tests/setup.ts", Test),
+            ("static/vendor/chart.js", Vendored),
+            ("web/build/main.js", Generated),
+            ("api/orders_pb2.py", Generated),
+            ("src/build/runner.ts", Application),
+            ("shop/migrations/0001_initial.py", Application),
+            ("examples/server.js", Application),
+            ("shop/contest.py", Application),
+            ("shop/latest/views.py", Application),
+            ("shop/vendor/views.py", Application),
+            ("src/routes/vendor/orders.js", Application),
+            ("pages/api/test/mail.ts", Application),
+            ("app/api/test/route.ts", Application),
+        ];
+        for (path, role) in expected {
+            assert_eq!(layout.role(path), role, "{path}");
+        }
+    }
+
+    #[test]
+    fn installed_packages_are_found_by_name_or_by_a_virtualenvs_mark() {
+        let layout = Layout::of(["tools/py311/pyvenv.cfg"].into_iter());
+        assert_eq!(layout.installed_in("web/node_modules/a/node_modules/b.js"), Some("web/node_modules/"));
+        assert_eq!(layout.installed_in("tools/py311/lib/site-packages/a.py"), Some("tools/py311/"));
+        assert_eq!(layout.installed_in("env/settings.py"), None);
+    }
+
+    #[test]
+    fn marks_override_conventions_unless_they_cover_a_language() {
+        let mut marks = Marks::default();
+        marks.add(
+            ".gitattributes",
+            "*.js linguist-vendored\r\nsdk/** linguist-generated=true\r\nvendor/** -linguist-vendored\r\n",
+        );
+        marks.add("sdk/.gitattributes", "# a.js linguist-vendored\nown.js linguist-generated=false\n");
+        assert_eq!(marks.apply("app.js", Application), Application);
+        assert_eq!(marks.apply("sdk/a.js", Application), Generated);
+        assert_eq!(marks.apply("sdk/deep/own.js", Application), Application);
+        assert_eq!(marks.apply("vendor/a.py", Vendored), Application);
+    }
+}
