@@ -69,7 +69,7 @@ pub fn locate(pipeline: &Pipeline, key: &str, change: Change) -> Result<(Outcome
     let Some(hex) = hex_of(key) else { bail!("`{key}` is no key: give a finding's key, or the start of its hex part") };
     let mut searched: Vec<String> = Vec::new();
     for (attempt, change) in places_to_look(pipeline.workspace(), change).into_iter().enumerate() {
-        let outcome = match pipeline.run(&Request { change, ..Request::default() }) {
+        let outcome = match pipeline.run(&Request { change, ..Request::local(None) }) {
             // The last report may name commits that have since been pruned.
             Err(_) if attempt > 0 => continue,
             outcome => outcome?,

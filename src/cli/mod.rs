@@ -3,6 +3,7 @@
 mod bounty;
 mod completions;
 mod disclose;
+mod doctor;
 mod evidence;
 pub mod explain;
 mod hook;
@@ -51,6 +52,8 @@ enum Command {
     Explain(explain::Args),
     /// List every entry point with its guards, or what a change does to them
     Routes(routes::Args),
+    /// Say whether the hook will run, and what bugb cannot see here
+    Doctor(doctor::Args),
     /// Write and check the scope of an engagement
     Scope(scope::Args),
     /// List, verify and purge the evidence log
@@ -76,6 +79,7 @@ impl Command {
             Self::Triage(args) => triage::run(args),
             Self::Explain(args) => explain::run(args),
             Self::Routes(args) => routes::run(args),
+            Self::Doctor(args) => doctor::run(args),
             Self::Scope(args) => scope::run(args),
             Self::Evidence(args) => evidence::run(args),
             Self::Bounty(args) => bounty::run(args),

@@ -73,9 +73,13 @@ pub struct Gap {
 }
 
 impl Coverage {
+    pub fn gaps(&self) -> impl Iterator<Item = &Gap> {
+        self.not_analysed.iter().chain(&self.partly_analysed)
+    }
+
     /// What `--strict` stops at: changed application code that was not analysed, or not wholly.
     pub fn blind_spots(&self) -> impl Iterator<Item = &Gap> {
-        self.not_analysed.iter().chain(&self.partly_analysed).filter(|gap| gap.changed && !gap.expected)
+        self.gaps().filter(|gap| gap.changed && !gap.expected)
     }
 }
 

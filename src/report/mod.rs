@@ -19,6 +19,7 @@ use std::cmp::Reverse;
 use excerpt::Sources;
 pub use files::last_changes;
 use rustc_hash::FxHashSet;
+pub use summary::gap_location;
 
 use crate::findings::{Finding, Novelty};
 use crate::pipeline::Outcome;

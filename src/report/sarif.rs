@@ -133,7 +133,6 @@ impl<'a> Report<'a> {
     }
 
     fn notifications(&self) -> Value {
-        let coverage = &self.outcome.coverage;
         let not_analysed = |gap: &Gap| {
             json!({
                 "level": if gap.expected { "note" } else { "warning" },
@@ -145,7 +144,7 @@ impl<'a> Report<'a> {
             let text = format!("Only the {MOST_RESULTS} most severe of {} findings are in this file.", self.rows.len());
             json!({"level": "warning", "message": message(&text)})
         });
-        coverage.not_analysed.iter().chain(&coverage.partly_analysed).map(not_analysed).chain(cut).collect()
+        self.outcome.coverage.gaps().map(not_analysed).chain(cut).collect()
     }
 }
 

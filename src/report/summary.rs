@@ -55,9 +55,7 @@ impl Report<'_> {
 
     /// The gaps in what the change touches, the unexpected ones first.
     pub(super) fn changed_gaps(&self) -> Vec<&Gap> {
-        let coverage = &self.outcome.coverage;
-        let mut gaps: Vec<&Gap> = coverage.not_analysed.iter().chain(&coverage.partly_analysed).collect();
-        gaps.retain(|gap| gap.changed);
+        let mut gaps: Vec<&Gap> = self.outcome.coverage.gaps().filter(|gap| gap.changed).collect();
         gaps.sort_by_key(|gap| gap.expected);
         gaps
     }
