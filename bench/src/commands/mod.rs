@@ -1,0 +1,78 @@
+//! One file a command.
+
+mod add;
+mod clone;
+mod compare;
+mod freeze;
+mod history;
+mod replay;
+mod report;
+mod review;
+mod run;
+mod show;
+mod size;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::speed;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Clone a catalog's repositories
+    Clone(clone::Arguments),
+    /// Replay a catalog's pushes, and print the figures
+    Run(run::Arguments),
+    /// Print the figures of a results file, or of several shards' together
+    Report(report::Arguments),
+    /// List the misses, false alarms and errors in a results file
+    Show(show::Arguments),
+    /// List the pushes whose outcome differs between two results files
+    Compare(compare::Arguments),
+    /// Leave one replay in a folder, with a work tree, to study
+    Replay(replay::Arguments),
+    /// Push the last commits of any repository one by one, and check the cache against --no-cache
+    History(history::Arguments),
+    /// Measure time and memory, beside other scanners
+    Speed(speed::Arguments),
+    /// Record the digests of a catalog, its draw and the list of used repositories
+    Freeze(freeze::Arguments),
+    /// Derive a case from a fix commit, and add it to a catalog
+    Add(add::Arguments),
+    /// Show a person each case's excerpts, and record their answers
+    Review(review::Arguments),
+    /// Print how many positives an interval of a given width needs
+    Size(size::Arguments),
+    /// What `speed` runs to learn the cost of parsing alone
+    #[command(hide = true)]
+    Parse,
+}
+
+impl Command {
+    pub fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::History(arguments) => return history::run(&arguments),
+            Self::Clone(arguments) => clone::run(&arguments),
+            Self::Run(arguments) => run::run(&arguments),
+            Self::Report(arguments) => report::run(&arguments),
+            Self::Show(arguments) => show::run(&arguments),
+            Self::Compare(arguments) => compare::run(&arguments),
+            Self::Replay(arguments) => replay::run(&arguments),
+            Self::Speed(arguments) => speed::run(&arguments),
+            Self::Freeze(arguments) => freeze::run(&arguments),
+            Self::Add(arguments) => add::run(&arguments),
+            Self::Review(arguments) => review::run(&arguments),
+            Self::Size(arguments) => size::run(&arguments),
+            Self::Parse => speed::parse_listed_files(),
+        }?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// Drawn only on a terminal.
+fn progress_bar(length: usize) -> Result<ProgressBar> {
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left  {wide_msg}")?;
+    Ok(ProgressBar::new(length as u64).with_style(style))
+}

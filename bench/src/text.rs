@@ -1,0 +1,59 @@
+//! Reading, writing and showing text.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
+
+/// The version of the catalog, results and freeze formats.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// Checks the version before the shape, since a newer format may have another shape.
+pub fn parse_versioned<T: serde::de::DeserializeOwned>(json: &str) -> Result<T> {
+    let value: serde_json::Value = serde_json::from_str(json)?;
+    let version = value["version"].as_u64().unwrap_or(1);
+    ensure!(version <= FORMAT_VERSION.into(), "format version {version} needs a newer bugb-bench");
+    Ok(serde_json::from_value(value)?)
+}
+
+pub fn read(path: &Path) -> Result<String> {
+    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// Replaces the file in one step, so that an interruption loses nothing.
+pub fn write(path: &Path, text: &str) -> Result<()> {
+    let draft = path.with_added_extension("draft");
+    fs::write(&draft, text)
+        .and_then(|()| fs::rename(&draft, path))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub fn short(id: &str) -> &str {
+    id.get(..10).unwrap_or(id)
+}
+
+/// Other people's text must not be able to drive the terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
+}
+
+pub fn print(text: &str) -> Result<()> {
+    Ok(writeln!(std::io::stdout(), "{}", printable(text))?)
+}
+
+pub fn markdown_table(head: &[&str], rows: &[Vec<String>]) -> String {
+    let mut table = format!("| {} |\n|{}\n", head.join(" | "), "---|".repeat(head.len()));
+    for row in rows {
+        let cells: Vec<String> =
+            row.iter().map(|cell| cell.replace('|', "\\|").replace('<', "\\<").replace('\n', " ")).collect();
+        table += &format!("| {} |\n", cells.join(" | "));
+    }
+    table
+}

@@ -1,0 +1,163 @@
+//! bugb itself: its hook, its `triage`, and the report that both write.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+
+use super::process::{self, Cost, Watch};
+use super::{Answer, Finding, Step};
+use crate::scratch::{REMOTE_URL, Range, Scratch};
+use crate::{family, git};
+
+#[derive(clap::Args)]
+pub struct BugbChoice {
+    /// The bugb to test [default: the one beside this program, else the one in PATH]
+    #[arg(long, value_name = "PATH")]
+    bugb: Option<PathBuf>,
+}
+
+impl BugbChoice {
+    /// Copies the program into `folder`, so that a rebuild during the run cannot mix two versions.
+    pub fn pin(&self, folder: &Path) -> Result<Bugb> {
+        let name = format!("bugb{}", std::env::consts::EXE_SUFFIX);
+        let beside = Some(std::env::current_exe()?.with_file_name(&name)).filter(|path| path.is_file());
+        let chosen = self.bugb.clone().or(beside).unwrap_or_else(|| name.clone().into());
+        let program = folder.join(name);
+        fs::copy(process::locate(&chosen).context("cannot find bugb (name it with --bugb)")?, &program)?;
+        Ok(Bugb { program })
+    }
+}
+
+pub struct Bugb {
+    program: PathBuf,
+}
+
+/// One run of bugb that did its job.
+pub struct Run {
+    pub cost: Cost,
+    pub stopped: bool,
+    /// The bytes of report/findings.json.
+    pub report: Vec<u8>,
+}
+
+impl Bugb {
+    /// Tells one build from another.
+    pub fn identity(&self) -> Result<String> {
+        git::text(git::isolate(&mut Command::new("git")).args(["hash-object", "--no-filters"]).arg(&self.program))
+    }
+
+    pub fn push(&self, scratch: &Scratch, range: &Range, cache: &Path, watch: Watch) -> Result<Run> {
+        scratch.stage(range)?;
+        let ref_line = format!("refs/heads/main {} refs/heads/main {}\n", range.tip, range.base);
+        let mut command = Command::new(&self.program);
+        command.args(["hook", "pre-push", "origin", REMOTE_URL]).env("BUGB_CACHE_DIR", cache);
+        run(command.stdin(git::input(ref_line.as_bytes())?), scratch.root(), watch)
+    }
+
+    pub fn triage_uncached(&self, root: &Path, range: Option<&Range>, watch: Watch) -> Result<Run> {
+        let mut command = Command::new(&self.program);
+        command
+            .args(["triage", "--no-cache"])
+            .args(range.map(|range| format!("--range={}..{}", range.base, range.tip)));
+        run(command.stdin(Stdio::null()), root, watch)
+    }
+}
+
+fn run(command: &mut Command, root: &Path, watch: Watch) -> Result<Run> {
+    let report = root.join("report/findings.json");
+    // A run that writes no report must not be credited with the last one.
+    if report.exists() {
+        fs::remove_file(&report)?;
+    }
+    let exit = process::run(git::isolate(command).current_dir(root), watch)?;
+    ensure!(matches!(exit.status.code(), Some(0 | 1)), exit.failure());
+    let report = fs::read(report).map_err(|_| exit.failure()).context("bugb wrote no report/findings.json")?;
+    Ok(Run { cost: exit.cost, stopped: !exit.status.success(), report })
+}
+
+impl Run {
+    pub fn answer(&self) -> Result<Answer> {
+        let Report { findings, gate, .. } = self.parse()?;
+        ensure!(gate.blocked == self.stopped, "the exit status and the report disagree on whether the push stops");
+        let findings = findings.into_iter().map(|finding| finding.convert(&gate)).collect();
+        Ok(Answer { stopped: self.stopped, findings, milliseconds: self.cost.milliseconds })
+    }
+
+    pub fn coverage(&self) -> Result<Coverage> {
+        Ok(self.parse()?.coverage)
+    }
+
+    fn parse(&self) -> Result<Report> {
+        serde_json::from_slice(&self.report).context("cannot read report/findings.json")
+    }
+}
+
+#[derive(Deserialize)]
+struct Report {
+    findings: Vec<Reported>,
+    gate: Gate,
+    #[serde(default)]
+    coverage: Coverage,
+}
+
+#[derive(Deserialize)]
+struct Gate {
+    blocked: bool,
+    keys: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Coverage {
+    pub analysed: usize,
+    pub not_analysed: Vec<Skipped>,
+}
+
+#[derive(Deserialize)]
+pub struct Skipped {
+    pub path: String,
+}
+
+#[derive(Deserialize)]
+struct Reported {
+    key: String,
+    rule: String,
+    cwe: Vec<String>,
+    severity: String,
+    path: String,
+    line: usize,
+    new: bool,
+    #[serde(default)]
+    message: String,
+    verdict: Verdict,
+}
+
+#[derive(Deserialize)]
+struct Verdict {
+    status: String,
+    confidence: String,
+    trace: Vec<Step>,
+}
+
+impl Reported {
+    fn convert(self, gate: &Gate) -> Finding {
+        let Verdict { status, confidence, trace } = self.verdict;
+        Finding {
+            stops: gate.blocked && gate.keys.contains(&self.key),
+            standing: format!(
+                "{}, {status}, {confidence} confidence, {}",
+                self.severity,
+                if self.new { "new" } else { "old" }
+            ),
+            entry: trace.iter().find(|step| step.role == "entry").map(|step| step.note.clone()),
+            cwe: family::cwes_in(&self.cwe.join(" ")),
+            rule: self.rule,
+            path: self.path,
+            line: self.line,
+            message: self.message,
+            trace,
+        }
+    }
+}

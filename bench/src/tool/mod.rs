@@ -1,0 +1,57 @@
+//! The programs under test, and what they found.
+
+pub mod hook;
+pub mod peer;
+pub mod process;
+mod sarif;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub rule: String,
+    pub cwe: Vec<u32>,
+    pub path: String,
+    pub line: usize,
+    pub message: String,
+    pub entry: Option<String>,
+    pub trace: Vec<Step>,
+    /// What the gate weighs, such as `traced, medium confidence, old`.
+    pub standing: String,
+    pub stops: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub role: String,
+    pub path: String,
+    pub line: usize,
+    #[serde(default)]
+    pub note: String,
+}
+
+/// A tool's answer to one push.
+pub struct Answer {
+    pub stopped: bool,
+    pub findings: Vec<Finding>,
+    pub milliseconds: f64,
+}
+
+impl Finding {
+    /// Its own place, and every place on its trace.
+    pub fn places(&self) -> impl Iterator<Item = (&str, usize)> {
+        std::iter::once((&*self.path, self.line)).chain(self.trace.iter().map(|step| (&*step.path, step.line)))
+    }
+
+    pub fn describe(&self, with_trace: bool) -> String {
+        let entry = self.entry.as_ref().map(|entry| format!(" from {entry}")).unwrap_or_default();
+        let mut text = format!("{} {}:{}{entry} [{}]", self.rule, self.path, self.line, self.standing);
+        if !self.message.is_empty() {
+            text += &format!("\n      {}", self.message.replace('\n', " "));
+        }
+        for step in self.trace.iter().filter(|_| with_trace) {
+            text += &format!("\n        {:8} {}:{} {}", step.role, step.path, step.line, step.note);
+        }
+        text
+    }
+}

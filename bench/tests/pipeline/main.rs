@@ -1,0 +1,11 @@
+//! The whole pipeline, through the real programs, on small repositories made here.
+//! Stand-ins for a failing bugb and for a peer are shell scripts.
+#![cfg(unix)]
+
+mod curation;
+mod formats;
+mod freezing;
+mod history;
+mod peers;
+mod runs;
+mod support;
