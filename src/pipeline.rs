@@ -8,6 +8,7 @@ mod inventory;
 mod judge;
 mod memory;
 mod outcome;
+mod past;
 mod policy;
 mod progress;
 mod roles;
@@ -153,7 +154,7 @@ impl Pipeline {
 
 impl Run<'_> {
     fn outcome(&mut self, plan: &Plan, sides: &Sides) -> Result<Outcome> {
-        let policy = self.policy;
+        let (workspace, policy) = (self.workspace, self.policy);
         let inventories: Vec<Inventory> =
             sides.all.par_iter().map(|side| Inventory::of(&side.snapshot, policy)).collect();
         let scans = self.scan(&inventories)?;
@@ -176,6 +177,8 @@ impl Run<'_> {
             scan: &scans[at],
             searched,
             catalogue,
+            rules: &policy.rules,
+            store: workspace.store(),
         };
         let analyses: Vec<_> = scans[1..=sides.bases].iter().map(|scan| &scan.analysis).collect();
         let (tip, others) = rayon::join(
@@ -187,6 +190,7 @@ impl Run<'_> {
             tip: tip?,
             trusted: bases.split_off(sides.bases).pop(),
             bases,
+            past: Vec::new(),
             assessments: Vec::new(),
             novelty: Vec::new(),
             gate: Default::default(),
@@ -196,6 +200,7 @@ impl Run<'_> {
             rules: policy.rules.clone(),
         };
         evaluate::drop_covered_matches(&mut outcome.tip.findings);
+        self.recall_entitlements(&mut outcome)?;
         outcome.judge(self.request, &in_history);
         if outcome.trusted.is_none() {
             let bases: Vec<Evidence> = (1..=sides.bases).map(evidence).collect();

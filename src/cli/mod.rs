@@ -2,13 +2,16 @@
 
 mod bounty;
 mod completions;
+mod decide;
 mod disclose;
 mod doctor;
+mod entitle;
 mod evidence;
 pub mod explain;
 mod hook;
 mod install;
 mod man;
+mod model;
 mod person;
 mod routes;
 mod schema;
@@ -54,6 +57,13 @@ enum Command {
     Routes(routes::Args),
     /// Say whether the hook will run, and what bugb cannot see here
     Doctor(doctor::Args),
+    /// Show the threat model, its errors or its changes
+    Model(model::Args),
+    /// Propose, review and accept entitlements: what a role may do by design
+    #[command(subcommand)]
+    Entitle(entitle::Command),
+    /// Record a person's decision on a finding, or list or withdraw decisions
+    Decide(decide::Args),
     /// Write and check the scope of an engagement
     Scope(scope::Args),
     /// List, verify and purge the evidence log
@@ -80,6 +90,9 @@ impl Command {
             Self::Explain(args) => explain::run(args),
             Self::Routes(args) => routes::run(args),
             Self::Doctor(args) => doctor::run(args),
+            Self::Model(args) => model::run(args),
+            Self::Entitle(command) => entitle::run(command),
+            Self::Decide(args) => decide::run(args),
             Self::Scope(args) => scope::run(args),
             Self::Evidence(args) => evidence::run(args),
             Self::Bounty(args) => bounty::run(args),

@@ -24,6 +24,7 @@ pub struct Settings {
     #[schemars(with = "Vec<String>")]
     pub exclude: Patterns,
     pub gate: GateSettings,
+    pub triage: TriageSettings,
     pub verify: VerifySettings,
     pub judge: JudgeSettings,
 }
@@ -52,6 +53,26 @@ pub enum GateMode {
     Block,
     /// Print the findings and let the push through.
     Warn,
+}
+
+/// What assessments say. None of it changes what stops a push.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct TriageSettings {
+    /// The severity in a hardened deployment, by a key's hex part, a rule or a threat.
+    pub hardened: std::collections::BTreeMap<String, Hardened>,
+}
+
+/// The severity in a hardened deployment, as the project states it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Hardened {
+    Unstated,
+    None,
+    Low,
+    Medium,
+    High,
+    Critical,
 }
 
 impl Settings {

@@ -82,6 +82,8 @@ pub struct Annotation {
 pub struct Anchor {
     /// The statement that it stands above or trails, or what its docstring documents.
     pub subject: Option<Span>,
+    /// The function whose body holds it, unless its subject is a function of its own.
+    pub within: Option<Span>,
     /// The name of the function that it stands on or in.
     pub symbol: Option<String>,
     /// It stands at the head of its file, so it speaks of the whole file.
@@ -108,4 +110,115 @@ pub struct Problem {
 pub enum Level {
     Error,
     Warning,
+}
+
+impl Problem {
+    pub fn new(level: Level, code: &str, message: impl Into<String>, suggestion: impl Into<String>) -> Self {
+        let (message, suggestion) = (message.into(), suggestion.into());
+        Self { path: String::new(), span: Span::default(), level, code: code.into(), message, suggestion }
+    }
+
+    pub fn at(self, path: &str, span: Span) -> Self {
+        Self { path: path.into(), span, ..self }
+    }
+}
+
+impl Kind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Asset => "asset",
+            Self::Threat => "threat",
+            Self::Control => "control",
+            Self::Actor => "actor",
+        }
+    }
+}
+
+impl Claim {
+    pub fn verb(&self) -> &'static str {
+        match self {
+            Self::Define(definition) => definition.kind.as_str(),
+            Self::Mitigates { .. } => "mitigates",
+            Self::Exposes(_) => "exposes",
+            Self::Confirmed(_) => "confirmed",
+            Self::Accepts { .. } => "accepts",
+            Self::Entitles(_) => "entitles",
+            Self::Transfers { .. } => "transfers",
+            Self::Flows { .. } => "flows",
+            Self::Boundary { .. } => "boundary",
+            Self::Validates { .. } => "validates",
+            Self::Audit { .. } => "audit",
+            Self::Owns { .. } => "owns",
+            Self::Handles { .. } => "handles",
+            Self::Assumes { .. } => "assumes",
+            Self::Feature { .. } => "feature",
+            Self::Comment => "comment",
+            Self::Shield => "shield",
+            Self::ShieldBegin => "shield:begin",
+            Self::ShieldEnd => "shield:end",
+        }
+    }
+
+    /// The one asset that it speaks of. A flow, a boundary and a transfer have two, and so none.
+    pub fn asset(&self) -> Option<&str> {
+        match self {
+            Self::Define(Definition { kind: Kind::Asset, name: asset, .. })
+            | Self::Mitigates { asset, .. }
+            | Self::Exposes(Exposure { asset, .. })
+            | Self::Confirmed(Exposure { asset, .. })
+            | Self::Accepts { asset, .. }
+            | Self::Validates { asset, .. }
+            | Self::Audit { asset }
+            | Self::Owns { asset, .. }
+            | Self::Handles { asset, .. }
+            | Self::Assumes { asset } => Some(asset),
+            Self::Entitles(entitlement) => entitlement.asset.as_deref(),
+            _ => None,
+        }
+    }
+
+    pub fn threat(&self) -> Option<&str> {
+        match self {
+            Self::Mitigates { threat, .. }
+            | Self::Exposes(Exposure { threat, .. })
+            | Self::Confirmed(Exposure { threat, .. })
+            | Self::Accepts { threat, .. }
+            | Self::Transfers { threat, .. } => Some(threat),
+            Self::Entitles(entitlement) => entitlement.threat.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// An `@exposes` or a `@confirmed`.
+    pub fn exposure(&self) -> Option<&Exposure> {
+        match self {
+            Self::Exposes(exposure) | Self::Confirmed(exposure) => Some(exposure),
+            _ => None,
+        }
+    }
+
+    /// The id that it defines.
+    pub fn id(&self) -> Option<&str> {
+        match self {
+            Self::Define(Definition { id, .. }) | Self::Boundary { id, .. } => id.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// Everything that it refers to, with the kind of definition that each should have.
+    pub fn references(&self) -> Vec<(Kind, &str)> {
+        let others: Vec<(Kind, &str)> = match self {
+            Self::Define(_) => return Vec::new(),
+            Self::Mitigates { control: Some(control), .. } | Self::Validates { control, .. } => {
+                vec![(Kind::Control, control)]
+            }
+            Self::Entitles(entitlement) => vec![(Kind::Actor, &entitlement.actor)],
+            Self::Transfers { source: a, target: b, .. }
+            | Self::Flows { source: a, target: b, .. }
+            | Self::Boundary { a, b, .. } => vec![(Kind::Asset, a), (Kind::Asset, b)],
+            _ => Vec::new(),
+        };
+        let asset = self.asset().map(|asset| (Kind::Asset, asset));
+        asset.into_iter().chain(self.threat().map(|threat| (Kind::Threat, threat))).chain(others).collect()
+    }
 }

@@ -1,8 +1,15 @@
 //! Every file's annotations together.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Annotation, FileModel, Problem};
+use super::anchor::whole_line;
+use super::names::cwe_in;
+use super::{Anchor, Annotation, Claim, Definition, FileModel, Kind, Level, Problem, Threat, normalise};
+use crate::syntax::facts::FileFacts;
+use crate::syntax::ir::Span;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ThreatModel {
@@ -10,6 +17,9 @@ pub struct ThreatModel {
     pub annotations: Vec<Located>,
     /// The annotations that could not be read.
     pub problems: Vec<Problem>,
+    shielded: BTreeMap<String, Vec<(u32, u32)>>,
+    /// Indices into `annotations`, by [`lookup_key`]. The first definition wins.
+    definitions: BTreeMap<String, usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,19 +29,168 @@ pub struct Located {
     pub annotation: Annotation,
 }
 
-impl ThreatModel {
-    /// From each file's path and annotations, in any order. Empty ones may be left out.
-    pub fn new(_files: impl IntoIterator<Item = (String, FileModel)>) -> Self {
-        Self::default()
+impl Located {
+    pub fn claim(&self) -> &Claim {
+        &self.annotation.claim
     }
 
-    /// Malformed annotations, and dangling and duplicate ids.
-    pub fn check(&self) -> Vec<Problem> {
-        self.problems.clone()
+    /// Its description, or `""`.
+    pub fn text(&self) -> &str {
+        self.annotation.description.as_deref().unwrap_or("").trim()
+    }
+
+    /// The file that it speaks of, which for a sidecar is not the one that holds it.
+    pub fn subject_path(&self) -> &str {
+        self.annotation.anchor.source.as_ref().map_or(&self.path, |(path, _)| path)
+    }
+
+    /// Its position in [`Located::subject_path`].
+    pub fn subject_span(&self) -> Span {
+        self.annotation.anchor.source.as_ref().map_or(self.annotation.span, |(_, line)| whole_line(*line))
+    }
+
+    /// Where it is written, as `path:line`.
+    pub fn at(&self) -> String {
+        format!("{}:{}", self.path, self.annotation.span.line)
+    }
+}
+
+/// Whether a file's annotations describe the project. Those of tests, dependencies and build output are samples or copies.
+pub fn is_modelled(path: &str) -> bool {
+    const ANYWHERE: [&str; 8] = ["tests", "test", "__tests__", "node_modules", "vendor", "dist", ".next", ".bravos"];
+    let mut folders = path.split('/').rev().skip(1);
+    let skipped = path.starts_with("build/") || path.starts_with("target/") || folders.any(|f| ANYWHERE.contains(&f));
+    !skipped || path.starts_with(".guardlink/")
+}
+
+/// Ids and the paths of assets are compared exactly, other names in their normal form.
+fn lookup_key(kind: Kind, reference: &str) -> String {
+    let name = match kind {
+        _ if reference.starts_with('#') => reference.to_owned(),
+        Kind::Asset => key_safe(reference),
+        _ => normalise(reference),
+    };
+    format!("{} {name}", kind.as_str())
+}
+
+/// An asset's name with nothing that divides a key, or that a shell would take apart.
+fn key_safe(name: &str) -> String {
+    name.trim_start_matches('#').replace(|c: char| !c.is_alphanumeric() && !"._-/".contains(c), "_")
+}
+
+impl ThreatModel {
+    /// From each file's path and annotations, in any order. Empty ones may be left out.
+    pub fn new(files: impl IntoIterator<Item = (String, FileModel)>) -> Self {
+        let mut model = Self::default();
+        for (path, file) in files.into_iter().filter(|(_, file)| !file.is_empty()).collect::<BTreeMap<_, _>>() {
+            if is_modelled(&path) {
+                let located = |annotation| Located { path: path.clone(), annotation };
+                model.annotations.extend(file.annotations.into_iter().map(located));
+                model
+                    .problems
+                    .extend(file.problems.into_iter().map(|problem| Problem { path: path.clone(), ..problem }));
+            }
+            model.shielded.insert(path, file.shielded);
+        }
+        model.index();
+        model
+    }
+
+    /// The same project with other annotations.
+    pub fn with_annotations(&self, annotations: Vec<Located>) -> Self {
+        let mut model = Self { annotations, shielded: self.shielded.clone(), ..Self::default() };
+        model.index();
+        model
+    }
+
+    fn index(&mut self) {
+        for (index, located) in self.annotations.iter().enumerate() {
+            let Claim::Define(definition) = located.claim() else { continue };
+            for reference in definition.id.iter().map(|id| format!("#{id}")).chain([definition.name.clone()]) {
+                self.definitions.entry(lookup_key(definition.kind, &reference)).or_insert(index);
+            }
+        }
+    }
+
+    /// Ties the annotations of sidecars to the functions that their `@source` lines name.
+    pub fn anchor_sidecars(&mut self, facts_of: impl Fn(&str) -> Option<Arc<FileFacts>>) {
+        let mut loaded = BTreeMap::new();
+        for Located { path: sidecar, annotation } in &mut self.annotations {
+            let Anchor { source: Some((path, line)), symbol, .. } = annotation.anchor.clone() else { continue };
+            let found = match loaded.entry(path.clone()).or_insert_with(|| facts_of(&path)) {
+                Some(facts) => Anchor::of_line(line, symbol.as_deref(), facts),
+                None => Some(Anchor::outside_functions(line, symbol.as_deref(), 0)),
+            };
+            if found.is_none() {
+                let message = format!("{path} has no `{}`, so this speaks of no code", symbol.as_deref().unwrap_or(""));
+                let problem = Problem::new(Level::Warning, "lost-source", message, "correct the @source line above it");
+                self.problems.push(problem.at(sidecar, annotation.span));
+            }
+            let found = found.unwrap_or_default();
+            if annotation.claim == Claim::Shield {
+                self.shielded.entry(path.clone()).or_default().push(found.lines_shielded_from(line));
+            }
+            annotation.anchor = Anchor { source: Some((path, line)), symbol, ..found };
+        }
     }
 
     /// Whether this line lies under `@shield`, and so must never be sent to a language model.
-    pub fn is_shielded(&self, _path: &str, _line: u32) -> bool {
-        false
+    pub fn is_shielded(&self, path: &str, line: u32) -> bool {
+        self.shielded
+            .get(path)
+            .is_some_and(|regions| regions.iter().any(|&(first, last)| (first..=last).contains(&line)))
+    }
+
+    /// The `@asset`, `@threat`, `@control` or `@actor` that a reference means.
+    pub fn declaration(&self, kind: Kind, reference: &str) -> Option<&Located> {
+        let find = |reference: &str| self.definitions.get(&lookup_key(kind, reference));
+        let as_id = || (!reference.starts_with('#')).then(|| find(&format!("#{reference}"))).flatten();
+        find(reference).or_else(as_id).map(|&index| &self.annotations[index])
+    }
+
+    pub fn definition(&self, kind: Kind, reference: &str) -> Option<&Definition> {
+        match self.declaration(kind, reference)?.claim() {
+            Claim::Define(definition) => Some(definition),
+            _ => None,
+        }
+    }
+
+    /// One spelling for every reference to the same thing. For an asset it is the name that keys use.
+    pub fn canonical(&self, kind: Kind, reference: &str) -> String {
+        let name = self.definition(kind, reference).map_or(reference, |definition| &definition.name);
+        if kind == Kind::Asset { key_safe(name) } else { normalise(name) }
+    }
+
+    pub fn same(&self, kind: Kind, one: &str, other: &str) -> bool {
+        self.canonical(kind, one) == self.canonical(kind, other)
+    }
+
+    pub fn threat(&self, reference: &str) -> Threat {
+        let mut threat = Threat::known_as(&[reference], cwe_in(reference).as_slice());
+        if let Some(definition) = self.definition(Kind::Threat, reference) {
+            threat.names.extend(definition.id.iter().chain([&definition.name]).map(|name| normalise(name)));
+            threat.cwe.extend(definition.rating.external_refs.iter().filter_map(|reference| cwe_in(reference)));
+            threat.severity = definition.rating.severity;
+        }
+        threat
+    }
+
+    /// The threat that a claim names. An exposure's own severity and CWEs come before the definition's.
+    pub fn threat_of(&self, claim: &Claim) -> Option<Threat> {
+        let mut threat = self.threat(claim.threat()?);
+        if let Some(exposure) = claim.exposure() {
+            let own: Vec<String> = exposure.rating.external_refs.iter().filter_map(|r| cwe_in(r)).collect();
+            threat.cwe.retain(|cwe| !own.contains(cwe));
+            threat.cwe.splice(..0, own);
+            threat.severity = exposure.rating.severity.or(threat.severity);
+        }
+        Some(threat)
+    }
+
+    pub fn boundaries_of<'a>(&'a self, asset: &'a str) -> impl Iterator<Item = &'a Located> {
+        self.annotations.iter().filter(move |located| match located.claim() {
+            Claim::Boundary { a, b, .. } => self.same(Kind::Asset, a, asset) || self.same(Kind::Asset, b, asset),
+            _ => false,
+        })
     }
 }

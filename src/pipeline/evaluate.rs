@@ -4,14 +4,14 @@ use anyhow::{Context, Result};
 use rustc_hash::FxHashSet;
 
 use super::change::Side;
-use super::files::{Failure, Job, Results, Searched};
+use super::files::{self, Failure, Job, Results, Searched};
 use super::inventory::{Inventory, LeftOut};
 use super::scan::Scan;
-use super::{Coverage, Evaluated, Gap};
+use super::{Coverage, Evaluated, Gap, RuleSet};
 use crate::analysis::{self, Analysis};
 use crate::findings::{self, Finding, Status, annotated};
 use crate::model::ThreatModel;
-use crate::repo::{ReadError, Snapshot};
+use crate::repo::{ReadError, Snapshot, Store};
 use crate::rules::catalogue::{Catalogue, Rule};
 use crate::syntax::facts::QuickMatch;
 use crate::triage::Records;
@@ -24,6 +24,8 @@ pub(super) struct Evidence<'a> {
     pub scan: &'a Scan,
     pub searched: &'a Results<Searched>,
     pub catalogue: &'a Catalogue,
+    pub rules: &'a RuleSet,
+    pub store: &'a Store,
 }
 
 impl Evidence<'_> {
@@ -41,10 +43,11 @@ impl Evidence<'_> {
             }
         }
         found.extend(more);
-        let model = ThreatModel::new(models);
+        let mut model = ThreatModel::new(models);
+        model.anchor_sidecars(|path| files::facts_of(snapshot, path, self.rules, self.store));
         findings::tell_twins_apart(&mut found);
         for finding in &mut found {
-            if let Some(asset) = annotated::asset_of(finding, &model) {
+            if let Some(asset) = annotated::asset_of(finding, &model, entry_points) {
                 finding.asset = asset;
             }
         }
@@ -59,7 +62,7 @@ impl Evidence<'_> {
             findings: found,
             entry_points: entry_points.clone(),
             model,
-            records: records(snapshot),
+            records: Records::of(snapshot),
             partners: Vec::new(),
         })
     }
@@ -140,12 +143,6 @@ fn rule<'a>(catalogue: &'a Catalogue, id: &str) -> Result<&'a Rule> {
 /// A secret stops a push wherever it is.
 pub(super) fn secret_finding(path: &str, secret: &QuickMatch, catalogue: &Catalogue) -> Result<Finding> {
     Ok(Finding::of_match(path, secret, None, rule(catalogue, &secret.rule)?, true))
-}
-
-/// A record that cannot be read is given as empty, so that it is reported as damaged and lifts nothing.
-fn records(snapshot: &Snapshot) -> Records {
-    let files = snapshot.under(".").iter().filter(|file| Records::reads(&file.path));
-    Records::new(files.map(|file| (file.path.clone(), snapshot.text(&file.path).ok().flatten().unwrap_or_default())))
 }
 
 /// Drops each quick match that a traced finding covers. A base keeps its own: when a change mends

@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::catch_panic;
 use super::memory::Layer;
 use super::progress::Progress;
+use super::{RuleSet, catch_panic};
 use crate::model::{self, FileModel};
 use crate::repo::{File, Key, ReadError, Snapshot, Store};
 use crate::syntax::facts::{Dialect, FileFacts, QuickMatch};
@@ -108,6 +108,13 @@ pub(super) type Parsed = Result<Arc<FileFacts>, syntax::Unreadable>;
 
 pub(super) fn facts_key(file: &File, dialect: Dialect, rules_digest: &[u8]) -> Key {
     Key::of(&[b"facts", &[dialect as u8], rules_digest, file.id.as_bytes()])
+}
+
+/// One source file's facts, for the few that are needed when a whole scan comes from the cache.
+pub(super) fn facts_of(snapshot: &Snapshot, path: &str, rules: &RuleSet, store: &Store) -> Option<Arc<FileFacts>> {
+    let (file, dialect) = (snapshot.file(path)?, Dialect::of_path(path)?);
+    let parse = || Some(syntax::read_facts(&snapshot.read(file).ok()?, dialect, rules.rules()).map(Arc::new));
+    load::<Parsed>(store, facts_key(file, dialect, &rules.digest)).or_else(|| catch_panic(parse).ok()?)?.ok()
 }
 
 /// What any text file can hold, whatever its language. `None` stands for nothing.

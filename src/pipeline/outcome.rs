@@ -19,6 +19,8 @@ pub struct Outcome {
     pub bases: Vec<Evaluated>,
     /// The revision that `--policy-from` names.
     pub trusted: Option<Evaluated>,
+    /// The commits in which hand-written entitlements were written, each with the entitlement's id.
+    pub past: Vec<(String, Arc<Evaluated>)>,
     /// One for each of the tip's findings, in their order.
     pub assessments: Vec<Assessment>,
     /// For each of the tip's findings, why it is new. `None` for an old one.
@@ -109,7 +111,9 @@ impl Outcome {
         triage::Policy {
             threshold: self.settings.gate.severity,
             warn_only: self.settings.gate.mode == crate::config::GateMode::Warn,
+            hardened: self.settings.triage.hardened.clone(),
             trusted: self.trusted.as_ref().map(Evaluated::side),
+            past: self.past.iter().map(|(id, commit)| (id.as_str(), commit.side())).collect(),
             ..triage::Policy::default()
         }
     }

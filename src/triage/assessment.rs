@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use crate::config::Hardened;
 use crate::rules::catalogue::Severity;
 
 /// Stands in `triage.json` and on every advisory.
@@ -97,18 +98,6 @@ pub enum PrivilegeSource {
 pub struct SeverityByConfig {
     pub default: Severity,
     pub hardened: Hardened,
-}
-
-/// The severity in a hardened deployment, as the project states it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Hardened {
-    Unstated,
-    None,
-    Low,
-    Medium,
-    High,
-    Critical,
 }
 
 /// A draft CVSS 3.1 base vector and its score.

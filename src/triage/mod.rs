@@ -2,12 +2,23 @@
 //!
 //! It only ever borrows findings, so nothing here can change a verdict or drop one.
 
+mod argument;
 mod assessment;
+mod case;
+pub mod decision;
+pub mod entitlement;
 mod gate;
+pub mod ledger;
 mod policy;
+mod privilege;
 mod records;
+mod rubric;
+mod score;
+pub mod store;
+mod trust;
 
 pub use assessment::*;
+use case::Judge;
 pub use gate::{Gate, Lifted};
 pub use policy::*;
 pub use records::Records;
@@ -21,11 +32,24 @@ pub struct Triage {
     pub gate: Gate,
 }
 
-pub fn assess(_tip: Side, _bases: &[Base], _policy: &Policy) -> Triage {
-    Triage::default()
+pub fn assess(tip: Side, bases: &[Base], policy: &Policy) -> Triage {
+    let judge = Judge::new(tip, bases, policy);
+    let assessments: Vec<Assessment> =
+        (0..tip.findings.len()).map(|index| rubric::assess(&judge.case(index))).collect();
+    let gate = gate::decide(tip.findings, &assessments, bases, policy);
+    Triage { assessments, gate }
 }
 
 /// What `bugb model check` reports: the model's own errors, damaged records, and entitlements that have no effect.
-pub fn check(tip: Side, _bases: &[Base], _policy: &Policy) -> Vec<Problem> {
-    tip.model.check()
+pub fn check(tip: Side, bases: &[Base], policy: &Policy) -> Vec<Problem> {
+    let mut problems = tip.model.check();
+    problems.extend(tip.records.problems.iter().cloned());
+    problems.extend(standings(tip, bases, policy).iter().flat_map(entitlement::Standing::problems));
+    problems.sort();
+    problems
+}
+
+/// Each of the tip's entitlements, with the guard that it cites and whatever keeps it from having effect.
+pub fn standings(tip: Side, bases: &[Base], policy: &Policy) -> Vec<entitlement::Standing> {
+    Judge::new(tip, bases, policy).entitlements
 }

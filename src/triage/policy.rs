@@ -38,6 +38,8 @@ pub struct Policy<'a> {
     pub today: Date,
     /// `--policy-from`: only what this snapshot also records can lift a finding.
     pub trusted: Option<Side<'a>>,
+    /// The commits in which entitlements were written or cited anew, each with the entitlement's id, oldest first.
+    pub past: Vec<(&'a str, Side<'a>)>,
     /// `None` when the project keeps no record of reports.
     pub earlier_reports: Option<Vec<EarlierReport>>,
     /// By a key's hex part.
@@ -54,6 +56,7 @@ impl Default for Policy<'_> {
             hardened: BTreeMap::new(),
             today: today(),
             trusted: None,
+            past: Vec::new(),
             earlier_reports: None,
             measurements: BTreeMap::new(),
             opinions: BTreeMap::new(),

@@ -1,20 +1,67 @@
 //! The files in which people record their acts: decisions, and the ledger of entitlements.
 
-use crate::model::Problem;
+use super::decision::{self, Decision};
+use super::ledger::{self, Ledger};
+use crate::model::{Level, Problem};
+use crate::repo::Snapshot;
+use crate::syntax::{self, ir::Span};
 
 #[derive(Clone, Debug, Default)]
 pub struct Records {
+    pub decisions: Vec<Decision>,
+    /// `None` when the project keeps no ledger. A damaged one counts as empty, so it accepts nothing.
+    pub ledger: Option<Ledger>,
     /// The files that are damaged. They lift nothing.
     pub problems: Vec<Problem>,
 }
 
-impl Records {
-    pub fn reads(path: &str) -> bool {
-        path == ".guardlink/entitlement-proposals.json" || path.starts_with(".bugb/decisions/")
+/// A record that cannot be read. It is never overwritten.
+#[derive(Debug, thiserror::Error)]
+#[error("{path}:{line}: {reason}")]
+pub struct Damaged {
+    pub path: String,
+    pub line: usize,
+    pub reason: String,
+}
+
+impl Damaged {
+    pub(super) fn new(path: &str, line: usize, reason: impl Into<String>) -> Self {
+        Self { path: path.to_owned(), line: line.max(1), reason: reason.into() }
     }
 
-    /// From the path and decoded text of each file that [`Records::reads`].
-    pub fn new(_files: impl IntoIterator<Item = (String, String)>) -> Self {
-        Self::default()
+    /// A parser would only stumble over the marker, without saying what it is.
+    pub(super) fn unless_merged(path: &str, text: &str) -> Result<(), Self> {
+        match text.lines().position(|line| line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>")) {
+            Some(index) => Err(Self::new(path, index + 1, "it holds an unresolved merge conflict")),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Records {
+    pub fn of(snapshot: &Snapshot) -> Self {
+        let decisions = snapshot.under(decision::FOLDER).iter().filter(|file| file.path.ends_with(".toml"));
+        let files = decisions.chain(snapshot.file(ledger::FILE));
+        snapshot.prefetch(files.clone());
+        let mut records = Self::default();
+        for file in files {
+            let path = &file.path;
+            let text = snapshot.read(file).map(|bytes| syntax::decode(&bytes));
+            let text = text.map_err(|error| Damaged::new(path, 1, format!("it is {error}")));
+            let read = if path == ledger::FILE {
+                let ledger = records.ledger.insert(Ledger::default());
+                text.and_then(|text| Ledger::parse(&text)).map(|parsed| *ledger = parsed)
+            } else {
+                text.and_then(|text| Decision::parse(path, &text)).map(|decision| records.decisions.push(decision))
+            };
+            if let Err(Damaged { line, reason, .. }) = read {
+                let span = Span { line: line as u32, column: 0, end_line: line as u32, end_column: 0 };
+                let message = format!("this file is damaged, so it lifts nothing: {reason}");
+                let problem =
+                    Problem::new(Level::Error, "damaged-record", message, "repair it, or restore it from git");
+                records.problems.push(problem.at(path, span));
+            }
+        }
+        records
     }
 }

@@ -1,0 +1,218 @@
+//! A person's decision on one finding, and how it finds that finding again.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use jiff::civil::Date;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::records::Damaged;
+use crate::config::parse_versioned_toml;
+use crate::findings::Finding;
+
+pub const FOLDER: &str = ".bugb/decisions/";
+const VERSION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ruling {
+    /// The finding is wrong
+    FalsePositive,
+    /// The finding is right, and the project lives with it
+    AcceptedRisk,
+    /// The finding is to be reported, whatever the rubric says
+    Report,
+}
+
+impl Ruling {
+    pub fn closes(self) -> bool {
+        self != Self::Report
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Decision {
+    /// The file that records it, from the root.
+    #[serde(skip)]
+    pub file: String,
+    version: u32,
+    /// The finding's key when it was decided. It is for people: `finding` is what counts.
+    pub key: String,
+    #[serde(rename = "decision")]
+    pub ruling: Ruling,
+    pub reason: String,
+    pub by: String,
+    #[serde(deserialize_with = "day")]
+    pub date: Date,
+    /// The last day on which it holds.
+    #[serde(default, deserialize_with = "optional_day", skip_serializing_if = "Option::is_none")]
+    pub until: Option<Date>,
+    pub finding: Subject,
+    #[serde(flatten)]
+    unknown: toml::Table,
+}
+
+/// The identity of the finding that was decided.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Subject {
+    pub hex: String,
+    stem: String,
+    detail: String,
+    path: String,
+    twins: Twins,
+    #[serde(flatten)]
+    unknown: toml::Table,
+}
+
+/// Where other findings of the same stem were when it was decided. The decision must never pass to one of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Twins {
+    None,
+    Elsewhere,
+    InFile,
+}
+
+/// People write a day with quotes and without.
+fn day<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Date, D::Error> {
+    let text = match toml::Value::deserialize(deserializer)? {
+        toml::Value::String(text) => text,
+        other => other.to_string(),
+    };
+    text.parse().map_err(|_| serde::de::Error::custom(format!("{text} is no day such as 2030-03-01")))
+}
+
+fn optional_day<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Date>, D::Error> {
+    day(deserializer).map(Some)
+}
+
+/// What a person says in deciding.
+pub struct Act {
+    pub ruling: Ruling,
+    pub reason: String,
+    pub by: String,
+    pub until: Option<Date>,
+}
+
+impl Decision {
+    /// On `finding`, which is one of `all`. It has no file yet.
+    pub fn new(act: Act, finding: &Finding, all: &[Finding]) -> Self {
+        let identity = &finding.identity;
+        let twins =
+            all.iter().filter(|other| other.identity.stem == identity.stem && other.identity.hex != identity.hex);
+        let whereabouts =
+            |twin: &Finding| if twin.place.path == finding.place.path { Twins::InFile } else { Twins::Elsewhere };
+        let subject = Subject {
+            hex: identity.hex.clone(),
+            stem: identity.stem.clone(),
+            detail: identity.detail.clone(),
+            path: finding.place.path.clone(),
+            twins: twins.map(whereabouts).max().unwrap_or(Twins::None),
+            unknown: toml::Table::new(),
+        };
+        Self {
+            file: String::new(),
+            version: VERSION,
+            key: finding.key(),
+            ruling: act.ruling,
+            reason: act.reason,
+            by: act.by,
+            date: super::today(),
+            until: act.until,
+            finding: subject,
+            unknown: toml::Table::new(),
+        }
+    }
+
+    pub fn in_file(self, file: String) -> Self {
+        Self { file, ..self }
+    }
+
+    /// Takes the place of `old`, with the fields that this version of bugb does not know.
+    pub fn replacing(self, old: Self) -> Self {
+        let finding = Subject { unknown: old.finding.unknown, ..self.finding };
+        Self { file: old.file, unknown: old.unknown, finding, ..self }
+    }
+
+    pub fn parse(file: &str, text: &str) -> Result<Self, Damaged> {
+        Damaged::unless_merged(file, text)?;
+        let decision: Self =
+            parse_versioned_toml(file, text, VERSION).map_err(|error| Damaged::new(file, error.line, error.message))?;
+        if decision.by.trim().is_empty() || decision.reason.trim().is_empty() {
+            return Err(Damaged::new(file, 1, "a decision needs a name in `by` and a `reason`"));
+        }
+        // Were it kept as an unknown field, a mistyped expiry would make the decision last for ever.
+        let mut unknown = decision.unknown.keys().chain(decision.finding.unknown.keys());
+        if let Some(name) = unknown.find(|name| strsim::osa_distance(&name.to_lowercase(), "until") <= 1) {
+            return Err(Damaged::new(file, 1, format!("`{name}` has no effect: write `until`, above [finding]")));
+        }
+        Ok(Self { file: file.to_owned(), ..decision })
+    }
+
+    pub fn to_toml(&self) -> String {
+        toml::to_string(self).expect("a decision holds only what TOML can")
+    }
+
+    pub fn has_expired(&self, today: Date) -> bool {
+        self.until.is_some_and(|until| until < today)
+    }
+
+    /// Which of `twins`, the findings with its stem, it was made on.
+    fn subject_among(&self, twins: &[(usize, &Finding)]) -> Option<usize> {
+        let subject = &self.finding;
+        let with = |same_detail: bool, same_path: bool| -> Vec<(usize, &Finding)> {
+            let fits = |it: &Finding| {
+                (!same_detail || it.identity.detail == subject.detail) && (!same_path || it.place.path == subject.path)
+            };
+            twins.iter().copied().filter(|(_, finding)| fits(finding)).collect()
+        };
+        let same_hex = |finding: &Finding| finding.identity.hex == subject.hex;
+        // Exact copies in one file differ only in their order, which their hex parts follow.
+        let unchanged = with(true, true);
+        if let Some((index, _)) = unchanged.iter().find(|(_, finding)| same_hex(finding)).or(unchanged.first()) {
+            return Some(*index);
+        }
+        match (with(true, false).as_slice(), with(false, true).as_slice(), twins) {
+            // Its file has another name.
+            ([(index, finding)], _, _) if subject.twins == Twins::None || same_hex(finding) => Some(*index),
+            // Its function has another name, or its constant text was edited.
+            (_, [(index, _)], _) if subject.twins != Twins::InFile => Some(*index),
+            // Both at once. Only a stem that holds an entry point says enough for that.
+            (_, _, [(index, finding)]) if subject.twins == Twins::None && finding.entry.is_some() => Some(*index),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Decision {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let ruling = match self.ruling {
+            Ruling::FalsePositive => "judged it a false positive",
+            Ruling::AcceptedRisk => "accepted the risk",
+            Ruling::Report => "decided to report it",
+        };
+        let until = self.until.map(|until| format!(", until {until}")).unwrap_or_default();
+        write!(f, "{} {ruling} on {}{until}: {}", self.by, self.date, self.reason)
+    }
+}
+
+/// For each decision, the index of the finding that it was made on.
+pub fn subjects(decisions: &[Decision], findings: &[Finding]) -> Vec<Option<usize>> {
+    let mut by_stem: BTreeMap<&str, Vec<(usize, &Finding)>> = BTreeMap::new();
+    for (index, finding) in findings.iter().enumerate().filter(|_| !decisions.is_empty()) {
+        by_stem.entry(&finding.identity.stem).or_default().push((index, finding));
+    }
+    decisions.iter().map(|decision| decision.subject_among(by_stem.get(decision.finding.stem.as_str())?)).collect()
+}
+
+/// For each finding, the decision that applies. Of several, as after a merge, that is the latest.
+pub fn assign<'a>(decisions: &'a [Decision], findings: &[Finding]) -> Vec<Option<&'a Decision>> {
+    let rank = |decision: &Decision| (decision.date, !decision.ruling.closes());
+    let mut assigned: Vec<Option<&Decision>> = vec![None; findings.len()];
+    for (decision, index) in decisions.iter().zip(subjects(decisions, findings)) {
+        if let Some(index) = index.filter(|&index| assigned[index].is_none_or(|other| rank(other) <= rank(decision))) {
+            assigned[index] = Some(decision);
+        }
+    }
+    assigned
+}

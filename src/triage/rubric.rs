@@ -1,0 +1,168 @@
+//! The four questions that are asked of every finding, and the disposition that their answers give.
+
+use super::case::{Case, would_stop};
+use super::decision::Ruling;
+use super::{
+    Assessment, Disposition, Hardened, Item, PrivilegeSource, Route, SeverityByConfig, argument, privilege, score,
+};
+use crate::findings::Status;
+use crate::model::{Claim, Kind, normalise, one_line};
+use crate::rules::catalogue::Severity;
+
+enum Answer {
+    Passes,
+    /// With the reason.
+    Fails(String),
+    Unresolved,
+}
+
+pub fn assess(case: &Case) -> Assessment {
+    let (finding, policy) = (case.finding, case.judge.policy);
+    let min_privilege = privilege::least(finding, case.measurement);
+    let answers = [
+        (Item::OutOfDocumentedScope, scope(case)),
+        (Item::AlreadyKnown, already_known(case)),
+        (Item::EntitledPrincipal, entitled(case, min_privilege.source != PrivilegeSource::EvidenceFallback)),
+        (Item::NoBoundaryCrossed, boundary(case)),
+    ];
+    let items =
+        |wanted: fn(&Answer) -> bool| answers.iter().filter(|(_, it)| wanted(it)).map(|(item, _)| *item).collect();
+    let conflicts = conflicts(case);
+    let (disposition, reason) = disposition(case, &answers, &conflicts);
+    let severity_by_config = severities(case);
+    let (rebuttal, counter_argument) = argument::build(case, disposition);
+    let lifted_by = case.lift();
+    let decider = case.live_decision().filter(|_| disposition != Disposition::OutOfScope);
+    Assessment {
+        key: finding.key(),
+        disposition,
+        reason: one_line(&reason),
+        rubric_failed: items(|answer| matches!(answer, Answer::Fails(_))),
+        unresolved: items(|answer| matches!(answer, Answer::Unresolved)),
+        route: match severity_by_config.default {
+            _ if !disposition.is_open() => Route::Discard,
+            Severity::Critical | Severity::High => Route::Surface,
+            Severity::Medium | Severity::Low => Route::Batch,
+        },
+        cvss: score::draft(finding, &min_privilege),
+        min_privilege,
+        severity_by_config,
+        rebuttal,
+        counter_argument,
+        decided_by: decider.map_or_else(|| "rubric".to_owned(), |decision| decision.by.clone()),
+        citation: case.effective_entitlement().and_then(|standing| standing.cited_at()),
+        conflicts,
+        stopping: would_stop(finding, policy) && lifted_by.is_none(),
+        lifted_by,
+        opinion: policy.opinions.get(&finding.identity.hex).cloned(),
+    }
+}
+
+fn disposition(case: &Case, answers: &[(Item, Answer)], conflicts: &[String]) -> (Disposition, String) {
+    if let Some(decision) = case.live_decision().filter(|decision| decision.ruling == Ruling::Report) {
+        return (Disposition::Eligible, decision.to_string());
+    }
+    for (item, answer) in answers {
+        let Answer::Fails(reason) = answer else { continue };
+        let disposition = match item {
+            Item::OutOfDocumentedScope => Disposition::OutOfScope,
+            Item::AlreadyKnown => Disposition::AlreadyKnown,
+            Item::EntitledPrincipal => Disposition::ByDesign,
+            Item::NoBoundaryCrossed => Disposition::Informational,
+        };
+        return (disposition, reason.clone());
+    }
+    match conflicts.first() {
+        Some(conflict) => (Disposition::NeedsDecision, conflict.clone()),
+        None => (Disposition::Eligible, "nothing on record argues against reporting it".to_owned()),
+    }
+}
+
+fn scope(case: &Case) -> Answer {
+    match case.exclusion.and_then(|_| case.lift()) {
+        Some(lift) => Answer::Fails(format!("{} ({})", lift.reason, lift.at)),
+        None if case.judge.exclusions.is_none() => Answer::Unresolved,
+        None => Answer::Passes,
+    }
+}
+
+fn already_known(case: &Case) -> Answer {
+    if let Some(decision) = case.closing_decision() {
+        return Answer::Fails(decision.to_string());
+    }
+    if let Some(accepts) = case.acceptance() {
+        return Answer::Fails(format!("accepted at {}: {}", accepts.at(), accepts.text()));
+    }
+    let keeps_records = !case.judge.records.decisions.is_empty()
+        || case.judge.policy.earlier_reports.is_some()
+        || case.model().annotations.iter().any(|located| matches!(located.claim(), Claim::Accepts { .. }));
+    match case.earlier_report() {
+        Some(report) if !report.disputed => Answer::Fails(format!("already reported: {}", report.reference)),
+        None if keeps_records => Answer::Passes,
+        _ => Answer::Unresolved,
+    }
+}
+
+fn entitled(case: &Case, privilege_is_known: bool) -> Answer {
+    match case.effective_entitlement() {
+        Some(standing) => Answer::Fails(standing.grant()),
+        None if case.entitlements.is_empty() || !privilege_is_known => Answer::Unresolved,
+        None => Answer::Passes,
+    }
+}
+
+fn boundary(case: &Case) -> Answer {
+    if case.model().definition(Kind::Asset, &case.asset).is_none() {
+        Answer::Unresolved
+    } else if case.model().boundaries_of(&case.asset).next().is_some() {
+        Answer::Passes
+    } else {
+        Answer::Fails(format!("the model declares {}, and no @boundary names it", case.asset))
+    }
+}
+
+/// Where sources disagree.
+fn conflicts(case: &Case) -> Vec<String> {
+    let mut conflicts = Vec::new();
+    let shown = match case.finding.verdict.status {
+        Status::Declared => case.exposures().any(|located| matches!(located.claim(), Claim::Confirmed(_))),
+        Status::NotReproduced => false,
+        Status::Matched | Status::Traced | Status::Confirmed => true,
+    };
+    if let Some(mitigates) = case.mitigation().filter(|_| shown) {
+        conflicts.push(format!("the @mitigates at {} claims a defence that this finding gets past", mitigates.at()));
+    }
+    if case.effective_entitlement().is_none() {
+        conflicts.extend(case.entitlements.iter().filter_map(|(standing, obstacle)| {
+            Some(format!("the @entitles at {} has no effect here: {}", standing.located.at(), obstacle.as_ref()?))
+        }));
+    }
+    if let Some(report) = case.earlier_report().filter(|report| report.disputed) {
+        conflicts.push(format!("it is disputed whether this duplicates {}", report.reference));
+    }
+    if let Some(decision) = case.decision.filter(|_| case.live_decision().is_none()) {
+        conflicts.push(format!("this decision has expired: {decision}"));
+    }
+    if let Some(opinion) = case.judge.policy.opinions.get(&case.finding.identity.hex)
+        && (opinion.false_alarm == Some(true) || opinion.exploitable == Some(false) || opinion.in_scope == Some(false))
+    {
+        conflicts.push(format!("the language model {} doubts it: {}", opinion.model, opinion.reason));
+    }
+    conflicts.iter().map(|conflict| one_line(conflict)).collect()
+}
+
+fn severities(case: &Case) -> SeverityByConfig {
+    let finding = case.finding;
+    // What was observed outranks what was feared.
+    let stated = case.exposures().filter_map(|located| {
+        let severity = case.judge.side.model.threat_of(located.claim())?.severity?;
+        Some((matches!(located.claim(), Claim::Confirmed(_)), severity))
+    });
+    let hardened = [&finding.identity.hex, &finding.rule, &finding.threat]
+        .into_iter()
+        .find_map(|name| case.judge.policy.hardened.iter().find(|(stated, _)| normalise(stated) == normalise(name)));
+    SeverityByConfig {
+        default: stated.max().map_or(finding.severity, |(_, severity)| severity),
+        hardened: hardened.map_or(Hardened::Unstated, |(_, severity)| *severity),
+    }
+}

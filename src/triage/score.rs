@@ -1,0 +1,81 @@
+//! A draft CVSS 3.1 base score: the impact comes from the threat, the rest from the entry point and its guards.
+
+use super::privilege::{ANONYMOUS, strongest_guard};
+use super::{Cvss, MinPrivilege, PrivilegeSource};
+use crate::analysis::{Confidence, EntryKind, GuardKind};
+use crate::findings::Finding;
+use crate::rules::catalogue::Severity;
+
+pub struct Impact {
+    cwes: &'static [u32],
+    metrics: &'static str,
+    /// What success gives, to follow "lets a caller".
+    pub gain: &'static str,
+}
+
+const fn impact(cwes: &'static [u32], metrics: &'static str, gain: &'static str) -> Impact {
+    Impact { cwes, metrics, gain }
+}
+
+const IMPACTS: &[Impact] = &[
+    impact(&[77, 78, 94, 95, 489, 502, 1336], "UI:N/S:U/C:H/I:H/A:H", "run code as the server's own account"),
+    impact(&[89], "UI:N/S:U/C:H/I:H/A:H", "read and change whatever the database account can"),
+    impact(&[88], "UI:N/S:U/C:H/I:H/A:N", "choose the options of a program that the server runs"),
+    impact(&[90, 643, 943], "UI:N/S:U/C:H/I:L/A:N", "rewrite the query and get records that it should exclude"),
+    impact(&[22, 23, 73], "UI:N/S:U/C:H/I:H/A:N", "reach files outside the intended folder"),
+    impact(&[611], "UI:N/S:U/C:H/I:N/A:L", "read the server's files through an XML entity"),
+    impact(&[918], "UI:N/S:C/C:H/I:N/A:N", "send requests from inside the server's network"),
+    impact(&[79], "UI:R/S:C/C:L/I:L/A:N", "run script in another person's session"),
+    impact(&[601], "UI:R/S:C/C:L/I:L/A:N", "send visitors from this site's address to any other"),
+    impact(&[352, 942], "UI:R/S:U/C:L/I:L/A:N", "act through a signed-in visitor's browser"),
+    impact(&[566, 639], "UI:N/S:U/C:H/I:L/A:N", "use objects that belong to someone else"),
+    impact(&[306, 862, 863], "UI:N/S:U/C:H/I:H/A:N", "do what is meant for others alone"),
+    impact(&[915], "UI:N/S:U/C:L/I:H/A:N", "set fields that the form never offered"),
+    impact(&[1321], "UI:N/S:U/C:L/I:H/A:L", "change the properties of every object in the process"),
+    impact(&[259, 321, 347, 798], "UI:N/S:U/C:H/I:H/A:N", "pass as someone whom the system trusts"),
+    impact(&[295], "UI:N/S:U/C:H/I:H/A:N", "read and alter the connection from a place on its path"),
+    impact(&[400, 1333], "UI:N/S:U/C:N/I:N/A:H", "keep the process busy with one request"),
+];
+
+pub fn impact_of(finding: &Finding) -> Option<&'static Impact> {
+    let numbers = finding.cwe.iter().filter_map(|cwe| cwe.strip_prefix("CWE-")?.parse::<u32>().ok());
+    numbers.into_iter().find_map(|number| IMPACTS.iter().find(|impact| impact.cwes.contains(&number)))
+}
+
+pub fn draft(finding: &Finding, privilege: &MinPrivilege) -> Cvss {
+    let local = finding.entry.as_ref().is_some_and(|entry| entry.kind == EntryKind::CommandLine);
+    // With no path shown, an attack depends on something that the attacker may not control.
+    let conditional = finding.entry.is_none() || finding.verdict.confidence == Confidence::Low;
+    let required = match strongest_guard(finding).map(|guard| guard.kind) {
+        _ if privilege.profile == ANONYMOUS => 'N',
+        Some(GuardKind::Role) => 'H',
+        None if !local && privilege.source != PrivilegeSource::Probe => 'N',
+        _ => 'L',
+    };
+    let metrics = match (impact_of(finding), finding.severity) {
+        (Some(impact), _) => impact.metrics,
+        (None, Severity::Critical) => "UI:N/S:U/C:H/I:H/A:H",
+        (None, Severity::High) => "UI:N/S:U/C:H/I:L/A:N",
+        (None, Severity::Medium) => "UI:N/S:U/C:L/I:L/A:N",
+        (None, Severity::Low) => "UI:N/S:U/C:L/I:N/A:N",
+    };
+    let (vector, complexity) = (if local { 'L' } else { 'N' }, if conditional { 'H' } else { 'L' });
+    let vector = format!("CVSS:3.1/AV:{vector}/AC:{complexity}/PR:{required}/{metrics}");
+    Cvss { score: score(&vector), vector }
+}
+
+fn score(vector: &str) -> f64 {
+    vector.parse::<cvss::v3::Vector>().expect("a test parses every vector").score().value()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_impact_gives_a_score() {
+        for impact in IMPACTS {
+            assert!(score(&format!("CVSS:3.1/AV:N/AC:L/PR:N/{}", impact.metrics)) > 5.0, "{}", impact.metrics);
+        }
+    }
+}
