@@ -37,7 +37,12 @@ impl<'a> Report<'a> {
 
     /// A snippet for each stretch of the trace that goes down one file, so that they read in the trace's order.
     fn trace(&self, row: &Row) -> Vec<Element<'static>> {
-        let steps = row.steps();
+        let mut steps = row.steps();
+        if let [only] = &mut steps[..]
+            && only.note == row.finding.message
+        {
+            only.note.clear();
+        }
         let primary = steps.iter().rposition(|step| step.place == row.finding.place).unwrap_or(steps.len() - 1);
         let primary = &steps[primary];
         let mut elements: Vec<Element> = Vec::new();
@@ -63,18 +68,19 @@ fn other_path(row: &Row) -> String {
     lines.iter().map(|line| shown(line)).collect::<Vec<_>>().join("\n")
 }
 
-fn label(step: &Step) -> String {
+fn label(step: &Step) -> Option<String> {
     match step.role {
-        _ if step.note.is_empty() => String::new(),
-        StepRole::Step | StepRole::Evidence => shown(&step.note),
-        role => format!("{}: {}", word(&role), shown(&step.note)),
+        _ if step.note.is_empty() => None,
+        StepRole::Step | StepRole::Evidence => Some(shown(&step.note)),
+        role => Some(format!("{}: {}", word(&role), shown(&step.note))),
     }
 }
 
 /// A step whose source cannot be shown.
-fn unquoted(step: &Step) -> [Element<'static>; 2] {
+fn unquoted(step: &Step) -> Vec<Element<'static>> {
     let origin = Origin::path(shown(&step.place.path)).line(step.place.span.line as usize);
-    [origin.into(), Level::NOTE.message(label(step)).into()]
+    let note = label(step).map(|label| Level::NOTE.message(label).into());
+    [origin.into()].into_iter().chain(note).collect()
 }
 
 fn snippet(source: &Source, steps: &[Step], primary: &Step) -> Snippet<'static, Annotation<'static>> {
@@ -95,7 +101,7 @@ fn snippet(source: &Source, steps: &[Step], primary: &Step) -> Snippet<'static, 
         let start = offset(*extent.start()) + source.covered(*extent.start(), step.place.span).start;
         let end = offset(*extent.end()) + source.covered(*extent.end(), step.place.span).end;
         let kind = if std::ptr::eq(step, primary) { AnnotationKind::Primary } else { AnnotationKind::Context };
-        kind.span(start..end).label(Some(label(step)).filter(|label| !label.is_empty()))
+        kind.span(start..end).label(label(step))
     });
     Snippet::source(text).line_start(first as usize).annotations(marks.collect::<Vec<_>>())
 }

@@ -59,7 +59,7 @@ pub(super) fn argument(assessment: &Assessment) -> Vec<(&'static str, String)> {
     let items = |items: &[Item]| list_or(items.iter().map(|item| item.as_str().to_owned()), "none");
     let severity = &assessment.severity_by_config;
     let mut fields = vec![
-        ("disposition", format!("{}. {}", assessment.disposition.as_str(), assessment.reason)),
+        ("disposition", format!("{}: {}", assessment.disposition.as_str(), assessment.reason)),
         ("decided by", assessment.decided_by.clone()),
     ];
     fields.extend(assessment.lifted_by.iter().map(|lift| ("lifted", format!("{} ({})", lift.reason, lift.at))));

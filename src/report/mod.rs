@@ -6,6 +6,7 @@ mod excerpt;
 mod explain;
 mod files;
 pub mod frameworks;
+mod html;
 pub mod json;
 mod markdown;
 pub mod routes;
@@ -36,6 +37,8 @@ pub enum Format {
     Sarif,
     /// For a comment on a pull request
     Markdown,
+    /// One self-contained web page
+    Html,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -85,6 +88,7 @@ impl<'a> Report<'a> {
             Format::Json => text::json(&json::Findings::of(self)),
             Format::Sarif => self.sarif(),
             Format::Markdown => self.markdown(),
+            Format::Html => self.html(),
         }
     }
 

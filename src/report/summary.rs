@@ -39,18 +39,20 @@ impl Report<'_> {
         format!("read {} and {}", count(coverage.analysed, "file"), count(coverage.entry_points, "entry point"))
     }
 
-    /// The findings that do not stop the change, such as `4 other findings: 1 open, 3 old`.
+    /// The findings that do not stop the change, such as `1 new, 3 old findings`.
     pub(super) fn others(&self) -> Option<String> {
-        let others: Vec<&Row> = self.rows.iter().filter(|row| !row.stops).collect();
-        let tally = |standing| (others.iter().filter(|row| row.standing() == standing).count(), standing);
         let open = if self.outcome.bases.is_empty() { "open" } else { "new" };
-        let parts = [Standing::Open, Standing::Old, Standing::Closed].map(tally).into_iter().filter(|part| part.0 > 0);
-        let parts = parts.map(|(number, standing)| match standing {
-            Standing::Open => format!("{number} {open}"),
-            _ => format!("{number} {}", word(&standing)),
-        });
-        let parts: Vec<String> = parts.collect();
-        (!others.is_empty()).then(|| format!("{}: {}", count(others.len(), "other finding"), parts.join(", ")))
+        let kinds = [(Standing::Open, open), (Standing::Old, "old"), (Standing::Closed, "closed")];
+        let tallies = kinds.map(|(standing, name)| (self.tally(standing), name));
+        let parts: Vec<String> = tallies.iter().filter(|it| it.0 > 0).map(|(n, name)| format!("{n} {name}")).collect();
+        let stopping = self.tally(Standing::Stops);
+        let also = if stopping > 0 { "also " } else { "" };
+        let noun = if self.rows.len() - stopping == 1 { "finding" } else { "findings" };
+        (!parts.is_empty()).then(|| format!("{also}{} {noun}", parts.join(", ")))
+    }
+
+    pub(super) fn tally(&self, standing: Standing) -> usize {
+        self.rows.iter().filter(|row| row.standing() == standing).count()
     }
 
     /// The gaps in what the change touches, the unexpected ones first.
