@@ -1,4 +1,4 @@
-; trigger: \b(e|ex|err|error|exception)\??\.stack\b
+; trigger: (\.(send|json|end|write|render)\s*\(|new Response\s*\(|ctx\.body\s*=)[^;]*?\.stack\b
 
 ((member_expression property: (_) @name) @match
  (#eq? @name "stack")

@@ -1,7 +1,5 @@
 //! Reads a project's own quick rules from `.bugb/rules/`.
 
-use rayon::prelude::*;
-
 use super::catalogue::{Catalogue, Rule};
 use super::quick::QuickRule;
 use super::{RuleError, RuleFile, file_stem};
@@ -22,11 +20,8 @@ pub(super) fn load(files: &[RuleFile]) -> Result<(Catalogue, Vec<QuickRule>), Ru
             let message = format!("there is no rule `{0}`: describe it in {FOLDER}{0}.toml", query.id);
             return Err(RuleError::at(path, text, 0, message));
         }
+        query.check()?;
         queries.push(query);
-    }
-    // Starting the threads is not free, and most projects have no queries.
-    if !queries.is_empty() {
-        queries.par_iter().find_map_first(|query| query.check().err()).map_or(Ok(()), Err)?;
     }
     Ok((catalogue, queries))
 }
