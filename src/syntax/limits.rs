@@ -55,13 +55,13 @@ pub fn check_text(text: &str, dialect: Dialect) -> Result<(), Unreadable> {
 fn is_binary(text: &str) -> bool {
     let head = &text.as_bytes()[..text.len().min(HEAD)];
     let controls = || head.iter().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()).count();
-    head.contains(&0) && controls() * 100 > head.len()
+    head.contains(&0) && controls() > (head.len() / 100).max(1)
 }
 
 /// A long line of data, such as an embedded image, has none of the punctuation that packed code is full of.
 fn is_minified(text: &str) -> bool {
     let is_packed = |line: &&str| {
-        let is_tight = |pair: &&[u8]| matches!(pair, [b')', b'{'] | [b'}', b')' | b'('] | [b';' | b'=', b'!'..=b'~']);
+        let is_tight = |pair: &&[u8]| matches!(pair, [b')', b'{'] | [b'}', b')' | b'('] | [b';', b'!'..=b'~']);
         line.len() > LONG_LINE && line.as_bytes().windows(2).filter(is_tight).count() * 100 > line.len()
     };
     text.split('\n').filter(is_packed).map(str::len).sum::<usize>() * 2 > text.len()

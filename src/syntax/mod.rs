@@ -7,17 +7,20 @@ pub mod ir;
 mod javascript;
 mod kinds;
 mod limits;
+mod mend;
 mod parse;
 mod python;
 pub mod quick;
 pub mod secrets;
 mod source;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use facts::{Dialect, FileFacts};
 use ir::Span;
 pub use limits::Unreadable;
-use parse::Budget;
+use mend::Reading;
 pub use source::decode;
 use tree::Tree;
 
@@ -27,13 +30,13 @@ pub fn read_facts(bytes: &[u8], dialect: Dialect, rules: &Rules) -> Result<FileF
     limits::check_size(bytes)?;
     let text = decode(bytes);
     limits::check_text(&text, dialect)?;
-    let parsed = Budget::for_text(&text).parse(text.as_bytes(), dialect)?;
-    let mut facts = lower(&Tree::copy(&parsed, &text, dialect.vocabulary()), dialect)?;
-    facts.matches = quick::find(&parsed, &text, dialect, rules);
+    let (Reading { dialect, parsed, tree }, broken) = mend::read(text, dialect)?;
+    let mut facts = lower(&tree, dialect, broken)?;
+    facts.matches = quick::find(&parsed, &tree.text, dialect, rules);
     Ok(facts)
 }
 
-fn lower(tree: &Tree, dialect: Dialect) -> Result<FileFacts, Unreadable> {
+fn lower(tree: &Tree, dialect: Dialect, broken: Vec<Span>) -> Result<FileFacts, Unreadable> {
     let root = tree.root();
     let whole = Span { line: 1, column: 0, ..root.span() };
     let (functions, first_code) = match dialect {
@@ -46,7 +49,7 @@ fn lower(tree: &Tree, dialect: Dialect) -> Result<FileFacts, Unreadable> {
         comments: comments::collect(tree, dialect),
         first_code_line,
         matches: Vec::new(),
-        broken: tree.broken.clone(),
+        broken,
         generated: comments::says_generated(tree, first_code_line),
     })
 }

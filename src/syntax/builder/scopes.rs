@@ -10,7 +10,7 @@ pub(super) struct Binding<'t> {
     shadows: Option<usize>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Meaning {
     Slot(Slot),
     /// Python's `global`: whatever the module means by the name.
@@ -41,8 +41,11 @@ impl<'t> Builder<'t> {
     }
 
     fn bind(&mut self, name: &'t str, meaning: Meaning) {
-        let shadows = self.innermost.insert(name, self.bindings.len());
-        self.bindings.push(Binding { name, frame: self.frames.len() - 1, meaning, shadows });
+        let (frame, shadows) = (self.frames.len() - 1, self.innermost.get(name).copied());
+        if shadows.is_none_or(|outer| (self.bindings[outer].frame, self.bindings[outer].meaning) != (frame, meaning)) {
+            self.innermost.insert(name, self.bindings.len());
+            self.bindings.push(Binding { name, frame, meaning, shadows });
+        }
     }
 
     pub fn is_declared_in(&self, scope: Scope, name: &str) -> bool {

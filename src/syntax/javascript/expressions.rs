@@ -83,7 +83,7 @@ impl<'t> JavaScript<'t> {
                 return prefixed(function, call.unwrap_or(Expr::Unknown));
             }
             Kind::Import => return self.load(node),
-            Kind::Identifier if function.text() == "require" || self.loaders.contains(&function.text()) => {
+            Kind::Identifier if function.text() == "require" || self.loaders.contains(function.text()) => {
                 return self.load(node);
             }
             Kind::Super => make::member(Expr::Super, "constructor", function.span()),

@@ -11,6 +11,8 @@ mod statements;
 mod switches;
 mod types;
 
+use rustc_hash::FxHashSet;
+
 use super::builder::{Builder, Lowering};
 use super::facts::Function;
 use super::ir::{Expr, FunctionKind, Span};
@@ -22,9 +24,9 @@ use super::tree::Node;
 struct JavaScript<'t> {
     builder: Builder<'t>,
     /// The variables that hold a result of `createRequire`.
-    loaders: Vec<&'t str>,
-    /// Type declarations that share their name with a value, which keeps the variable.
-    eclipsed: rustc_hash::FxHashSet<usize>,
+    loaders: FxHashSet<&'t str>,
+    /// Where the type declarations start that share their name with a value, which keeps the variable.
+    eclipsed: FxHashSet<usize>,
     /// How many syntax nodes' worth of statements `switch` fallthrough has repeated.
     repeated: usize,
 }

@@ -24,7 +24,7 @@ pub(super) fn imported_names(import: Node<'_>) -> impl Iterator<Item = (Node<'_>
 fn specifier_name(specifier: Node, field: Field) -> Name {
     match specifier.get(field).present() {
         Some(name) => written_name(name),
-        None if field == Field::Alias && !specifier.text().ends_with("default") => {
+        None if field == Field::Alias && specifier.text().split_whitespace().last() != Some("default") => {
             specifier_name(specifier, Field::Name)
         }
         None => "default".into(),

@@ -11,7 +11,7 @@ impl<'t> JavaScript<'t> {
     pub(super) fn declarator(&mut self, node: Node<'t>, out: &mut Vec<Stmt>) {
         let (target, value) = (node.get(Field::Name), node.get(Field::Value));
         if value.get(Field::Function).text().ends_with("createRequire") {
-            self.loaders.push(target.text());
+            self.loaders.insert(target.text());
         }
         let hint = self.hint(node.get(Field::Type)).or_else(|| self.hint(cast_type(value)));
         let value = match self.optional(value) {

@@ -186,7 +186,8 @@ fn break_statement(node: Node) -> Stmt {
     if label.is_empty() {
         return Stmt::Break;
     }
-    let crossed = std::iter::successors(Some(node), |inner| inner.parent().present())
+    let crossed = node
+        .outwards()
         .take_while(|outer| outer.kind() != Kind::LabeledStatement || outer.get(Field::Label).text() != label);
     let mut exits = crossed.map(Node::kind).filter(|&kind| kind == Kind::SwitchStatement || is_loop(kind));
     if exits.next() == Some(Kind::SwitchStatement) && exits.any(is_loop) { Stmt::Continue } else { Stmt::Break }

@@ -24,8 +24,10 @@ impl<'t> Python<'t> {
             Kind::Comprehension => self.comprehension(node),
             Kind::Assignment => self.assignment(node),
             Kind::AugmentedAssignment => self.augmented_assignment(node),
-            Kind::NamedExpression => self.named(node, node.get(Field::Name), node.get(Field::Value)),
-            Kind::AsPattern => self.named(node, node.last(), node.first()),
+            Kind::NamedExpression => {
+                let value = self.expr(node.get(Field::Value));
+                self.named(node, value)
+            }
             Kind::Binary => self.binary(node),
             Kind::ComparisonOperator => self.comparison(node),
             Kind::NotOperator => Expr::Not(self.boxed(node.first())),
@@ -36,7 +38,7 @@ impl<'t> Python<'t> {
                 make::yielded(self.optional(node.first()).unwrap_or(make::NULL), node.has(Marks::FROM), node.span())
             }
             Kind::Lambda => self.function(node, node.span()),
-            Kind::ParenthesizedExpression | Kind::Spread | Kind::Type => self.expr(node.first()),
+            Kind::ParenthesizedExpression | Kind::Spread | Kind::Type | Kind::AsPattern => self.expr(node.first()),
             Kind::DottedName => self.dotted(node),
             Kind::GenericType | Kind::UnionType => self.hint(node).unwrap_or(Expr::Unknown),
             Kind::Absent | Kind::Ellipsis => Expr::Unknown,
@@ -99,8 +101,14 @@ impl<'t> Python<'t> {
     }
 
     fn conditional(&mut self, node: Node<'t>) -> Expr {
-        let parts = [self.expr(node.nth(1)), self.expr(node.first()), self.expr(node.nth(2))];
-        Expr::Choice(Box::new(parts), node.span())
+        // The grammar reads `a := b if c else d` as `(a := b) if c else d`.
+        let named = Some(node.first()).filter(|first| first.kind() == Kind::NamedExpression);
+        let then = named.map_or(node.first(), |named| named.get(Field::Value));
+        let choice = Expr::Choice(Box::new([node.nth(1), then, node.nth(2)].map(|part| self.expr(part))), node.span());
+        match named {
+            Some(named) => self.named(named, choice),
+            None => choice,
+        }
     }
 
     fn assignment(&mut self, node: Node<'t>) -> Expr {
@@ -115,9 +123,9 @@ impl<'t> Python<'t> {
         make::assigned(steps)
     }
 
-    fn named(&mut self, node: Node<'t>, target: Node<'t>, value: Node<'t>) -> Expr {
-        let (value, mut steps) = (self.expr(value), Vec::new());
-        self.assign(target, value, None, node.span(), &mut steps);
+    fn named(&mut self, node: Node<'t>, value: Expr) -> Expr {
+        let mut steps = Vec::new();
+        self.assign(node.get(Field::Name), value, None, node.span(), &mut steps);
         make::assigned(steps)
     }
 

@@ -39,7 +39,8 @@ fn shares_scope(kind: Kind) -> bool {
 fn bound_names<'t>(owner: Node<'t>, found: &mut impl FnMut(&'t str)) {
     for node in owner.descendants(shares_scope) {
         match node.kind() {
-            Kind::Assignment | Kind::AugmentedAssignment | Kind::ForStatement | Kind::TypeAliasStatement => {
+            Kind::TypeAliasStatement => target_names(aliased(node), found),
+            Kind::Assignment | Kind::AugmentedAssignment | Kind::ForStatement => {
                 target_names(node.get(Field::Left), found);
             }
             Kind::FunctionDefinition | Kind::ClassDefinition | Kind::NamedExpression => {
@@ -62,14 +63,7 @@ pub(super) fn target_names<'t>(target: Node<'t>, found: &mut impl FnMut(&'t str)
         use Kind::*;
         matches!(
             kind,
-            ListPattern
-                | TuplePattern
-                | ListSplatPattern
-                | List
-                | Spread
-                | ParenthesizedExpression
-                | AsPatternTarget
-                | Type
+            ListPattern | TuplePattern | ListSplatPattern | List | Spread | ParenthesizedExpression | AsPatternTarget
         )
     };
     if groups(target.kind()) {
@@ -93,4 +87,10 @@ pub(super) fn imported_as(name: Node) -> Node {
 /// Whether a dotted name is a `case` pattern that binds, instead of one that compares.
 pub(super) fn is_capture(name: Node) -> bool {
     name.size() == 2 && matches!(name.parent().kind(), Kind::CasePattern | Kind::KeywordPattern | Kind::UnionPattern)
+}
+
+/// The target of `type A[T] = …`.
+pub(super) fn aliased(statement: Node) -> Node {
+    let left = statement.get(Field::Left).first();
+    if left.kind() == Kind::GenericType { left.first() } else { left }
 }

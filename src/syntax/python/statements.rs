@@ -1,7 +1,7 @@
 //! Python statements.
 
 use super::Python;
-use super::names::imported_as;
+use super::names::{aliased, imported_as};
 use crate::syntax::builder::{Arm, Lowering, arm_depth, make};
 use crate::syntax::ir::{Arg, CallStyle, Expr, Name, Stmt};
 use crate::syntax::kinds::{Field, Kind, Marks};
@@ -116,14 +116,18 @@ impl<'t> Python<'t> {
             while item.kind() == Kind::ParenthesizedExpression {
                 item = item.first();
             }
-            let named = item.kind() == Kind::AsPattern;
-            let mut value = self.expr(if named { item.first() } else { item });
+            // In `a if b else c as d` the grammar binds `as` to `c` alone.
+            let mut naming = item;
+            while matches!(naming.kind(), Kind::Conditional | Kind::Binary) {
+                naming = naming.last();
+            }
+            let mut value = self.expr(item);
             if node.has(Marks::ASYNC) {
                 value = Expr::Await(Box::new(value));
             }
             let mut steps = Vec::new();
-            if named {
-                self.assign(item.last(), value, None, item.span(), &mut steps);
+            if naming.kind() == Kind::AsPattern {
+                self.assign(naming.last(), value, None, item.span(), &mut steps);
             } else {
                 steps.push(value);
             }
@@ -146,8 +150,7 @@ impl<'t> Python<'t> {
     }
 
     fn type_alias(&mut self, node: Node<'t>, out: &mut Vec<Stmt>) {
-        let left = node.get(Field::Left).first();
-        let left = if left.kind() == Kind::GenericType { left.first() } else { left };
+        let left = aliased(node);
         // The grammar also reads `type(a).b = c` as an alias.
         let right = node.get(Field::Right);
         let value = if left.kind() == Kind::Identifier { self.hint(right) } else { self.optional(right) };

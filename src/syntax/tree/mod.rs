@@ -3,15 +3,21 @@
 //! Lowering looks at most nodes more than once (for declarations, then for code, each time by field),
 //! and every such look through tree-sitter's own interface walks its hidden nodes again.
 
+mod node;
+
 use std::ops::Range;
 
 use tree_sitter::TreeCursor;
 
 use super::ir::Span;
 use super::kinds::{Field, Kind, Marks, Vocabulary};
+pub use node::Node;
 
 const ABSENT: u32 = 0;
 const ROOT: u32 = 1;
+/// What any fault adds to the damage, whatever its size.
+const FAULT_DAMAGE: usize = 40;
+const MOST_STUCK: usize = 3;
 
 /// Nodes are stored in source order, each before its descendants.
 struct Stored {
@@ -34,17 +40,27 @@ pub struct Remark {
     next: u32,
 }
 
-pub struct Tree<'s> {
-    pub text: &'s str,
+/// A region that did not parse, or a token that is missing.
+pub struct Fault {
+    pub bytes: Range<usize>,
+    pub span: Span,
+    /// Where the first few stretches in it start that are no whole statements.
+    pub stuck_at: Vec<usize>,
+}
+
+pub struct Tree {
+    pub text: String,
     nodes: Vec<Stored>,
     pub remarks: Vec<Remark>,
-    pub broken: Vec<Span>,
+    pub faults: Vec<Fault>,
+    /// About how many bytes the faults put in doubt, or 0 if there are none.
+    pub damage: usize,
     /// Where a `>` token touches the backtick of a template.
     pub angles_before_templates: Vec<usize>,
 }
 
-impl<'s> Tree<'s> {
-    pub fn copy(parsed: &tree_sitter::Tree, text: &'s str, vocabulary: &Vocabulary) -> Self {
+impl Tree {
+    pub fn copy(parsed: &tree_sitter::Tree, text: String, vocabulary: &Vocabulary) -> Self {
         let root = parsed.root_node();
         let mut nodes = Vec::with_capacity(root.descendant_count() * 2 / 3 + 2);
         nodes.push(Stored {
@@ -57,7 +73,8 @@ impl<'s> Tree<'s> {
             bytes: 0..0,
             span: Span::default(),
         });
-        let mut tree = Self { text, nodes, remarks: vec![], broken: vec![], angles_before_templates: vec![] };
+        let mut tree =
+            Self { text, nodes, remarks: vec![], faults: vec![], damage: 0, angles_before_templates: vec![] };
         tree.walk(root.walk(), vocabulary, root.has_error());
         tree
     }
@@ -86,7 +103,7 @@ impl<'s> Tree<'s> {
         let (kind, marks) = vocabulary.kind(node.kind_id());
         let index = self.nodes.len() as u32;
         if has_error && (kind == Kind::Error || node.is_missing()) {
-            self.broken.push(span_of(node));
+            self.record_fault(node, parent);
             if kind != Kind::Error {
                 return None;
             }
@@ -117,6 +134,40 @@ impl<'s> Tree<'s> {
         let (marks, span) = (Marks::empty(), span_of(node));
         self.nodes.push(Stored { kind, field, marks, parent, after: index + 1, chain: 0, bytes, span });
         (!matches!(kind, Kind::Identifier | Kind::Token)).then_some(index)
+    }
+
+    fn record_fault(&mut self, node: tree_sitter::Node, parent: u32) {
+        let bytes = node.byte_range();
+        // The grammars stumble over an `&` in JSX text, where nothing is lost.
+        let in_text = matches!(self.nodes[parent as usize].kind, Kind::JsxElement | Kind::String);
+        if in_text && self.text.get(bytes.clone()).is_some_and(|text| text.contains('&') && !text.contains(['{', '<']))
+        {
+            return;
+        }
+        let is_nested = self.faults.last().is_some_and(|outer| outer.bytes.contains(&bytes.start));
+        // A missing bracket can mean that its parent has swallowed what follows.
+        let doubtful =
+            if matches!(node.kind(), ")" | "]" | "}") { self.nodes[parent as usize].bytes.len() } else { bytes.len() };
+        self.damage += FAULT_DAMAGE + if is_nested { 0 } else { doubtful };
+        let mut stuck_at = Vec::new();
+        let mut follows_statement = true;
+        for child in node.children(&mut node.walk()).filter(|child| child.kind() != "comment") {
+            if follows_statement && !is_statement(&child) && stuck_at.len() < MOST_STUCK {
+                stuck_at.push(child.start_byte());
+            }
+            follows_statement = is_statement(&child);
+        }
+        self.faults.push(Fault { bytes, span: span_of(node), stuck_at });
+    }
+
+    /// For each fault, the bytes of the module's statements around it.
+    pub fn damaged_statements(&self) -> impl Iterator<Item = Range<usize>> {
+        self.faults.iter().map(|Fault { bytes, .. }| {
+            let statements = self.root().children_and_errors().map(Node::bytes);
+            let start = statements.clone().map(|other| other.start).take_while(|&at| at < bytes.start).last();
+            let end = statements.map(|other| other.end).find(|&at| at > bytes.end);
+            start.unwrap_or(0)..end.unwrap_or(self.text.len())
+        })
     }
 
     /// Records the extent of a node whose children are all stored, and returns its parent.
@@ -150,6 +201,10 @@ impl<'s> Tree<'s> {
     }
 }
 
+fn is_statement(node: &tree_sitter::Node) -> bool {
+    ["_statement", "_declaration", "_definition"].iter().any(|suffix| node.kind().ends_with(suffix))
+}
+
 fn has_operator(kind: Kind) -> bool {
     matches!(
         kind,
@@ -164,157 +219,6 @@ fn span_of(node: tree_sitter::Node) -> Span {
         column: start.column as u32,
         end_line: end.row as u32 + 1,
         end_column: end.column as u32,
-    }
-}
-
-/// Broken code can lack any child, so a lookup that fails gives a childless node of [`Kind::Absent`].
-#[derive(Clone, Copy)]
-pub struct Node<'t> {
-    tree: &'t Tree<'t>,
-    index: u32,
-}
-
-impl PartialEq for Node<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        self.index == other.index
-    }
-}
-
-impl<'t> Node<'t> {
-    fn stored(self) -> &'t Stored {
-        &self.tree.nodes[self.index as usize]
-    }
-
-    fn at(self, index: u32) -> Self {
-        Self { tree: self.tree, index }
-    }
-
-    pub fn absent(self) -> Self {
-        self.at(ABSENT)
-    }
-
-    pub fn kind(self) -> Kind {
-        self.stored().kind
-    }
-
-    pub fn field(self) -> Field {
-        self.stored().field
-    }
-
-    pub fn span(self) -> Span {
-        self.stored().span
-    }
-
-    pub fn has(self, marks: Marks) -> bool {
-        self.stored().marks.intersects(marks)
-    }
-
-    pub fn bytes(self) -> Range<usize> {
-        let bytes = &self.stored().bytes;
-        bytes.start as usize..bytes.end as usize
-    }
-
-    pub fn text(self) -> &'t str {
-        self.source(self.bytes())
-    }
-
-    /// Any part of the file's text.
-    pub fn source(self, bytes: Range<usize>) -> &'t str {
-        self.tree.text.get(bytes).unwrap_or_default()
-    }
-
-    pub fn present(self) -> Option<Self> {
-        (self.index != ABSENT).then_some(self)
-    }
-
-    pub fn or(self, other: Self) -> Self {
-        self.present().unwrap_or(other)
-    }
-
-    pub fn parent(self) -> Self {
-        self.at(self.stored().parent)
-    }
-
-    /// Its children, with the regions that did not parse.
-    pub fn children_and_errors(self) -> impl Iterator<Item = Self> + Clone + use<'t> {
-        self.descendants(|_| false)
-    }
-
-    pub fn children(self) -> impl Iterator<Item = Self> + Clone + use<'t> {
-        self.children_and_errors().filter(|child| child.kind() != Kind::Error)
-    }
-
-    /// The nodes below it in source order, without the insides of those that `enter` refuses.
-    pub fn descendants<F: Fn(Kind) -> bool + Clone>(self, enter: F) -> impl Iterator<Item = Self> + Clone + use<'t, F> {
-        let (mut next, end) = (self.index + 1, self.stored().after);
-        std::iter::from_fn(move || {
-            let node = (next < end).then(|| self.at(next))?;
-            next = if enter(node.kind()) { next + 1 } else { node.stored().after };
-            Some(node)
-        })
-    }
-
-    pub fn first(self) -> Self {
-        self.nth(0)
-    }
-
-    pub fn nth(self, position: usize) -> Self {
-        self.children().nth(position).unwrap_or(self.absent())
-    }
-
-    pub fn last(self) -> Self {
-        self.children().last().unwrap_or(self.absent())
-    }
-
-    pub fn get(self, field: Field) -> Self {
-        self.all(field).next().unwrap_or(self.absent())
-    }
-
-    pub fn all(self, field: Field) -> impl Iterator<Item = Self> + Clone + use<'t> {
-        self.children().filter(move |child| child.field() == field)
-    }
-
-    pub fn child(self, kind: Kind) -> Self {
-        self.each(kind).next().unwrap_or(self.absent())
-    }
-
-    pub fn each(self, kind: Kind) -> impl Iterator<Item = Self> + use<'t> {
-        self.children().filter(move |child| child.kind() == kind)
-    }
-
-    /// Its children if it is of this kind, or else itself.
-    pub fn children_if(self, kind: Kind) -> impl Iterator<Item = Self> + use<'t> {
-        let opened = self.kind() == kind;
-        (if opened { self } else { self.absent() }).children().chain(self.present().filter(|_| !opened))
-    }
-
-    pub fn next_sibling(self) -> Self {
-        let after = self.stored().after;
-        if after < self.parent().stored().after { self.at(after) } else { self.absent() }
-    }
-
-    pub fn previous_sibling(self) -> Self {
-        let parent = self.stored().parent;
-        let mut node = self.at(self.index.saturating_sub(1));
-        while node.index > parent && node.stored().parent != parent {
-            node = node.parent();
-        }
-        if node.index > parent { node } else { self.absent() }
-    }
-
-    /// How many nodes it is made of.
-    pub fn size(self) -> usize {
-        (self.stored().after - self.index) as usize
-    }
-
-    /// How many calls, members and operators lead down its left side: 3 for `a.b().c`.
-    pub fn chain_length(self) -> u32 {
-        self.stored().chain
-    }
-
-    /// The node `steps` down its left side, for `steps` up to [`Self::chain_length`].
-    pub fn down_chain(self, steps: u32) -> Self {
-        self.at(self.index + steps)
     }
 }
 

@@ -1,0 +1,93 @@
+//! Parses a file, and where the grammar fails, edits a copy of the text and parses it again.
+//!
+//! An edit overwrites text with spaces or adds to the end of a line, so every line and column still
+//! refers to the file as written.
+
+mod brackets;
+mod grammar;
+mod repair;
+
+use std::ops::Range;
+
+use super::facts::Dialect;
+use super::ir::Span;
+use super::limits::Unreadable;
+use super::parse::Budget;
+use super::tree::Tree;
+
+/// One attempt at parsing a file.
+pub struct Reading {
+    /// The grammar that was used, which for JavaScript can be TSX.
+    pub dialect: Dialect,
+    pub parsed: tree_sitter::Tree,
+    pub tree: Tree,
+}
+
+impl Reading {
+    fn new(text: String, dialect: Dialect, budget: &Budget) -> Result<Self, Unreadable> {
+        let parsed = budget.parse(text.as_bytes(), dialect)?;
+        Ok(Self { dialect, tree: Tree::copy(&parsed, text, dialect.vocabulary()), parsed })
+    }
+
+    /// Takes the other text if it parses with no more damage.
+    fn try_text(&mut self, text: String, dialect: Dialect, budget: &Budget) {
+        if (dialect != self.dialect || text != self.tree.text)
+            && let Ok(other) = Self::new(text, dialect, budget)
+            && other.tree.damage <= self.tree.damage
+        {
+            *self = other;
+        }
+    }
+}
+
+/// The best reading found, and the regions that it leaves out.
+pub fn read(mut text: String, dialect: Dialect) -> Result<(Reading, Vec<Span>), Unreadable> {
+    let budget = Budget::for_text(&text);
+    grammar::prepare(&mut text, dialect);
+    let mut reading = Reading::new(text, dialect, &budget)?;
+    if reading.tree.damage > 0 {
+        match dialect {
+            Dialect::Python => reading.try_text(grammar::without_type_parameters(&reading.tree.text), dialect, &budget),
+            // TSX reads most of Flow, and the keywords in `<a class="b">` that JavaScript's grammar refuses.
+            Dialect::JavaScript => reading.try_text(grammar::without_flow(&reading.tree.text), Dialect::Tsx, &budget),
+            Dialect::TypeScript | Dialect::Tsx => {
+                reading.try_text(grammar::without_newer_typescript(&reading.tree.text), dialect, &budget);
+            }
+        }
+    }
+    if matches!(reading.dialect, Dialect::TypeScript | Dialect::Tsx) && !reading.tree.angles_before_templates.is_empty()
+    {
+        reading.try_text(grammar::without_tag_types(&reading.tree), reading.dialect, &budget);
+    }
+    let mut broken = repair::repair(&mut reading, &budget);
+    broken.extend(reading.tree.faults.iter().map(|fault| fault.span));
+    Ok((reading, merged(broken)))
+}
+
+/// Joins regions that share a line or are on neighbouring ones.
+fn merged(mut regions: Vec<Span>) -> Vec<Span> {
+    regions.sort();
+    regions.dedup_by(|next, region| {
+        let touches = next.line <= region.end_line + 1;
+        if touches && (next.end_line, next.end_column) > (region.end_line, region.end_column) {
+            *region = region.through(*next);
+        }
+        touches
+    });
+    regions
+}
+
+/// Overwrites a range with spaces, and keeps its line ends.
+fn blank(text: &mut String, range: Range<usize>) {
+    let spaces: String = text[range.clone()].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect();
+    text.replace_range(range, &spaces);
+}
+
+/// The byte range of each line, without its end.
+fn lines(text: &str) -> impl Iterator<Item = Range<usize>> {
+    text.split('\n').scan(0, |start, line| {
+        let range = *start..*start + line.len();
+        *start = range.end + 1;
+        Some(range)
+    })
+}
