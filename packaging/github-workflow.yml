@@ -1,0 +1,23 @@
+# Copy to .github/workflows/bugb.yml. OWNER/bugb is the GitHub repository that holds bugb, and COMMIT the one to build.
+name: bugb
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+  security-events: write
+
+jobs:
+  bugb:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: OWNER/bugb@COMMIT
+        with:
+          upload-sarif: true
