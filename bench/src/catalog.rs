@@ -130,7 +130,11 @@ impl Case {
     }
 
     fn parse(line: &str) -> Result<Self> {
+        ensure!(line.trim_start().starts_with('{'), "a catalog has one JSON object on each line");
         let mut case: Self = text::parse_versioned(line)?;
+        for label in [&mut case.family, &mut case.language, &mut case.framework] {
+            *label = label.trim().to_lowercase();
+        }
         case.repo = names::canonical(&case.repo)?;
         for [first, last] in [case.lines, case.fixed_lines] {
             ensure!(1 <= first && first <= last, "[{first}, {last}] is not a range of lines");

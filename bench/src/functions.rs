@@ -102,10 +102,11 @@ fn name(node: Node, source: &[u8]) -> Option<String> {
             let holder = node.parent()?;
             // A route's or an event's handler goes by its registration: `router.get('/notes')`.
             let registration = || {
-                let label =
-                    holder.named_child(0).filter(|first| holder.kind() == "arguments" && first.kind() == "string")?;
+                let label = holder.named_child(0).filter(|first| holder.kind() == "arguments" && *first != node)?;
                 let callee = field(holder.parent()?, "function")?;
-                Some(format!("{}({})", callee.lines().last()?.trim(), text(label)?))
+                let callee = callee.lines().last()?.trim();
+                let registers = matches!(label.kind(), "string" | "template_string") || callee.ends_with(".on");
+                text(label).filter(|_| registers).map(|label| format!("{callee}({label})"))
             };
             let assigned = || ["name", "key", "left", "property"].into_iter().find_map(|key| field(holder, key));
             field(node, "name").or_else(assigned).or_else(registration)
@@ -133,6 +134,13 @@ mod tests {
     fn a_javascript_function_is_named_by_what_holds_it() {
         let source = "const load = () => 1;\nrouter.get('/a', auth, (q, r) => {\n  xs.map(x => x);\n});\nexports.b = function () {};\n";
         let expected = [("exports.b", [5, 5]), ("load", [1, 1]), ("router.get('/a')", [2, 4])];
+        assert_eq!(listed(Language::JavaScript, source), expected.map(|(name, lines)| (name.to_owned(), lines)));
+    }
+
+    #[test]
+    fn a_handler_may_be_registered_under_a_computed_name() {
+        let source = "app.post(`${root}/a`, () => 1);\nsocket.on(Events.SAVE, () => 2);\neach(items, () => 3);\n";
+        let expected = [("app.post(`${root}/a`)", [1, 1]), ("socket.on(Events.SAVE)", [2, 2])];
         assert_eq!(listed(Language::JavaScript, source), expected.map(|(name, lines)| (name.to_owned(), lines)));
     }
 

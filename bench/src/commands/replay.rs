@@ -50,6 +50,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     scratch.stage(&range)?;
     // A checkout would fail on any blob that the clone lacks.
     export(&scratch, &range.tip, out, |_| true)?;
+    git::bytes(&mut scratch.git(&["config", "core.fileMode", "false"]))?;
     git::bytes(&mut scratch.git(&["read-tree", &range.tip]))?;
     let unwritten = git::bytes(&mut scratch.git(&["ls-files", "-z", "--deleted"]))?;
     git::bytes(scratch.git(&["update-index", "--assume-unchanged", "-z", "--stdin"]).stdin(git::input(&unwritten)?))?;

@@ -117,6 +117,7 @@ impl Arguments {
         self.only.check(cases)?;
         let used = names::used(self.used.as_deref())?;
         if self.held_out {
+            ensure!(!used.is_empty(), "the list of used repositories is empty, so --held-out would check nothing");
             let repos: BTreeSet<&str> = cases.iter().map(|case| &*case.repo).collect();
             let seen: Vec<&str> = repos.into_iter().filter(|repo| used.contains(&repo.to_ascii_lowercase())).collect();
             ensure!(seen.is_empty(), "not held out, since they were used in development: {}", seen.join(", "));

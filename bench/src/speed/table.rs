@@ -14,7 +14,7 @@ pub fn render(figures: &[Figures], cores: usize) -> String {
     let mut table = Table { figures, rows: Vec::new() };
     let peers: Vec<&str> = figures.iter().take(1).flat_map(|one| &one.peers).map(|peer| &*peer.name).collect();
     table.row("Commit", "", |one| Some(text::short(&one.commit).to_owned()));
-    table.row("Source", "", |one| Some(format!("{:.1} MB, {} files", one.source_bytes as f64 / 1e6, one.source_files)));
+    table.row("Source", "", |one| Some(format!("{:.2} MB, {} files", one.source_bytes as f64 / 1e6, one.source_files)));
     table.row("Files that bugb analysed", "", |one| Some(one.files_analysed.to_string()));
     table.whole_scans(&peers);
     table.pushes(&peers);

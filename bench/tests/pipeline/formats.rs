@@ -46,6 +46,8 @@ fn a_broken_record_is_named_by_its_line() {
     let bench = with_samples();
     bench.write("set.jsonl", &format!("{CATALOG}\n{{\"advisory\": \"CVE-2\"}}\n"));
     bench.refuses(RUN, "set.jsonl:3: missing field `repo`");
+    bench.write("set.jsonl", &format!("[\n{CATALOG}]"));
+    bench.refuses(RUN, "set.jsonl:1: a catalog has one JSON object on each line");
     bench.write("set.jsonl", &CATALOG.repeat(2));
     bench.refuses(RUN, "set.jsonl:2: Acme/shop CVE-1 is listed twice");
 }

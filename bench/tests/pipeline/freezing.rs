@@ -11,7 +11,10 @@ fn a_frozen_set_runs_until_any_part_of_it_changes() {
     let run = format!("{RUN} --bugb ./lax --used used --modes revert");
     let digest = bench.ok(FREEZE);
     let catalog = bench.read("set.jsonl");
-    bench.write("set.jsonl", &format!("\u{feff}\r\n{}", catalog.replace('\n', "\r\n")));
+    bench.write(
+        "set.jsonl",
+        &format!("\u{feff}\r\n{}", catalog.replace('\n', "\r\n").replace("transport", " Transport")),
+    );
     assert_eq!(bench.ok(FREEZE), digest);
     assert_eq!(bench.json(&run)["frozen"], digest);
 
@@ -50,4 +53,6 @@ fn a_used_repository_is_not_held_out_however_it_is_spelt() {
     assert_has(&bench.ok(&run), "This is a held-out set.");
     bench.write("bench/used-repos.txt", "https://github.com/ACME/Shop.git\r\n");
     bench.refuses(&run, "used in development: Acme/shop");
+    bench.write("bench/used-repos.txt", "");
+    bench.refuses(&run, "would check nothing");
 }

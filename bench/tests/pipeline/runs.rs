@@ -75,12 +75,13 @@ fn an_error_is_a_miss_and_a_false_alarm() {
         ("echo broken >&2; exit 2", "broken"),
         ("exit 0", "wrote no report"),
         (&format!("{LETS_ALL_THROUGH}; exit 1"), "disagree"),
-        ("exec sleep 60", "no answer within 2 s"),
+        ("exec sleep 60", "no answer within 1 s"),
     ];
     for (script, reason) in failures {
         bench.script("bad", script);
-        let options = "--bugb ./bad --modes revert,ordinary --first 1 --timeout 2 --results out --restart";
-        let report = bench.json(&format!("{RUN} {options}"));
+        let options = "--bugb ./bad --modes revert,ordinary --first 1 --results out --restart";
+        let timeout = if script.contains("sleep") { "--timeout 1" } else { "" };
+        let report = bench.json(&format!("{RUN} {options} {timeout}"));
         assert_eq!([counts(&report["recall"]), counts(&report["false_alarms"])], [[0, 1], [1, 1]], "{script}");
         assert_has(&bench.ok("show out"), reason);
     }
