@@ -2,6 +2,7 @@
 
 mod change;
 mod evaluate;
+mod evidence;
 mod files;
 mod history;
 mod inventory;
@@ -21,10 +22,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result};
 pub use change::{Change, Push};
 use change::{Origin, Plan, Side};
-use evaluate::Evidence;
-use files::Job;
+use evidence::Evidence;
 use history::History;
-use inventory::Inventory;
 use memory::Layer;
 pub use outcome::*;
 use policy::Policy;
@@ -95,6 +94,11 @@ impl Sides {
     fn bases(&self) -> &[Side] {
         &self.all[1..=self.bases]
     }
+
+    /// The position of the snapshot that `--policy-from` names.
+    fn trusted(&self) -> Option<usize> {
+        Some(self.bases + 1).filter(|&at| at < self.all.len())
+    }
 }
 
 /// What the stages of one request share.
@@ -154,33 +158,15 @@ impl Pipeline {
 
 impl Run<'_> {
     fn outcome(&mut self, plan: &Plan, sides: &Sides) -> Result<Outcome> {
-        let (workspace, policy) = (self.workspace, self.policy);
-        let inventories: Vec<Inventory> =
-            sides.all.par_iter().map(|side| Inventory::of(&side.snapshot, policy)).collect();
-        let scans = self.scan(&inventories)?;
-
+        let policy = self.policy;
         let history = History::read(self.workspace, &plan.commits, sides.tip().commit)?;
-        let present =
-            || inventories.iter().flat_map(|it| it.searched.iter().map(|file| Job::search(it.snapshot, file)));
-        let jobs = present().chain(history.jobs(policy).map(|(_, job)| job));
-        let caches = (&mut self.memory.searched, self.workspace.store());
-        let searched = &files::work_through(jobs, caches, (self.progress, "searching"), files::search);
-        let (added_in, removed_secrets): (Vec<_>, Vec<_>) =
-            history.secrets(present(), searched, policy)?.into_iter().unzip();
-        let stems = removed_secrets.iter().map(|secret| secret.identity.stem.clone());
-        let in_history = stems.zip(added_in).collect();
-
-        let catalogue = policy.rules.catalogue();
+        let gathered = self.gather(&sides.all, history.jobs(policy).map(|(_, job)| job))?;
+        let (in_history, removed_secrets) = history.secrets(&gathered, policy)?;
         let evidence = |at: usize| Evidence {
-            side: &sides.all[at],
-            inventory: &inventories[at],
-            scan: &scans[at],
-            searched,
-            catalogue,
-            rules: &policy.rules,
-            store: workspace.store(),
+            generated: gathered.evidence(sides.trusted().unwrap_or(at)).generated,
+            ..gathered.evidence(at)
         };
-        let analyses: Vec<_> = scans[1..=sides.bases].iter().map(|scan| &scan.analysis).collect();
+        let analyses: Vec<_> = (1..=sides.bases).map(|at| &evidence(at).scan.analysis).collect();
         let (tip, others) = rayon::join(
             || evidence(0).evaluate(&analyses, removed_secrets),
             || (1..sides.all.len()).map(|at| evidence(at).evaluate(&[], Vec::new())).collect::<Result<Vec<_>>>(),
@@ -199,7 +185,8 @@ impl Run<'_> {
             settings: policy.settings.clone(),
             rules: policy.rules.clone(),
         };
-        evaluate::drop_covered_matches(&mut outcome.tip.findings);
+        // A base keeps its own: when a change mends a flow and leaves the match, that must find its partner.
+        crate::findings::drop_covered_matches(&mut outcome.tip.findings);
         self.recall_entitlements(&mut outcome)?;
         outcome.judge(self.request, &in_history);
         if outcome.trusted.is_none() {

@@ -171,3 +171,37 @@ impl TryFrom<Vec<String>> for Patterns {
         Ok(Self { set: set.build().map_err(|error| error.to_string())?, written })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn version_1_opens_whole() {
+        let settings = Settings::parse(include_str!("../../tests/formats/bugb-1.toml")).unwrap();
+        let gate = GateSettings { severity: Severity::High, mode: GateMode::Warn, since: Some("v1.0".to_owned()) };
+        assert_eq!((settings.version, settings.gate), (Some(1), gate));
+        assert_eq!(settings.exclude.written(), ["legacy/", "*.gen.ts"]);
+    }
+
+    #[test]
+    fn patterns() {
+        let expected = [
+            ("legacy/", "shop/legacy/a.py", true),
+            ("legacy", "legacy.py", false),
+            ("/legacy", "shop/legacy/a.py", false),
+            ("./legacy", "legacy/deep/a.py", true),
+            ("shop/*.py", "shop/a.py", true),
+            ("shop/*.py", "shop/deep/a.py", false),
+            ("shop/**/*.py", "shop/deep/a.py", true),
+            ("*.gen.ts", "web/api.gen.ts", true),
+        ];
+        for (pattern, path, matches) in expected {
+            assert_eq!(
+                Patterns::try_from(vec![pattern.to_owned()]).unwrap().matches(path),
+                matches,
+                "{pattern} {path}"
+            );
+        }
+    }
+}

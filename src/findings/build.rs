@@ -1,9 +1,12 @@
 //! Makes findings of what the analysis and the quick rules yield.
 
+use rustc_hash::FxHashMap;
+
 use super::{Finding, Identity, Status, Verdict};
 use crate::analysis::{Confidence, Flaw, Place, Step, StepRole};
 use crate::rules::catalogue::Rule;
 use crate::syntax::facts::QuickMatch;
+use crate::syntax::ir::Span;
 
 impl Finding {
     pub fn of_flaw(flaw: Flaw, rule: &Rule, can_stop: bool) -> Self {
@@ -51,20 +54,37 @@ impl Finding {
             verdict: Verdict { status: Status::Matched, confidence, trace: vec![step] },
         }
     }
+}
 
-    /// Whether this traced finding already says all that a quick match says.
-    pub fn covers(&self, matched: &Finding) -> bool {
-        let (a, b) = (self.place.span, matched.place.span);
-        self.verdict.status == Status::Traced
-            && self.place.path == matched.place.path
-            && (a.line, a.column) < (b.end_line, b.end_column)
-            && (b.line, b.column) < (a.end_line, a.end_column)
-            && self.cwe.iter().any(|cwe| matched.cwe.contains(cwe))
+/// Drops each quick match that a traced finding of the same weakness already shows: one at its sink,
+/// and a doubtful one in any function that it passes through.
+pub fn drop_covered_matches(findings: &mut Vec<Finding>) {
+    let mut traced_steps: FxHashMap<&str, Vec<(&Finding, &Step)>> = FxHashMap::default();
+    for finding in findings.iter().filter(|finding| finding.verdict.status == Status::Traced) {
+        for step in &finding.verdict.trace {
+            traced_steps.entry(&step.place.path).or_default().push((finding, step));
+        }
     }
+    let is_covered = |it: &Finding| {
+        let mut steps = traced_steps.get(it.place.path.as_str()).into_iter().flatten();
+        it.verdict.status == Status::Matched && steps.any(|(traced, step)| covers(traced, step, it))
+    };
+    let mut covered = findings.iter().map(is_covered).collect::<Vec<_>>().into_iter();
+    findings.retain(|_| covered.next() != Some(true));
+}
+
+fn covers(traced: &Finding, step: &Step, matched: &Finding) -> bool {
+    let (a, b) = (traced.place.span, matched.place.span);
+    let is_at_sink = traced.place.path == matched.place.path
+        && (a.line, a.column) < (b.end_line, b.end_column)
+        && (b.line, b.column) < (a.end_line, a.end_column);
+    let is_on_path = matched.verdict.confidence < Confidence::High
+        && matched.verdict.trace.iter().any(|own| own.function.is_some() && own.function == step.function);
+    (is_at_sink || is_on_path) && traced.cwe.iter().any(|cwe| matched.cwe.contains(cwe))
 }
 
 /// A function's qualified name and its span.
-pub type Enclosing = (String, crate::syntax::ir::Span);
+pub type Enclosing = (String, Span);
 
 /// `shop/store.py` as `shop.store`, and `shop/__init__.py` as `shop`.
 pub fn module_path(path: &str) -> String {

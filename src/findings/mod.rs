@@ -7,8 +7,11 @@ mod finding;
 mod key;
 mod lookup;
 
-pub use build::{Enclosing, module_path};
+pub use build::{Enclosing, drop_covered_matches, module_path};
 pub use compare::*;
 pub use finding::*;
 pub use key::{short_hash, tell_twins_apart};
 pub use lookup::{find, names};
+
+#[cfg(test)]
+mod tests;

@@ -3,30 +3,17 @@
 use anyhow::{Context, Result};
 use rustc_hash::FxHashSet;
 
-use super::change::Side;
-use super::files::{self, Failure, Job, Results, Searched};
-use super::inventory::{Inventory, LeftOut};
-use super::scan::Scan;
-use super::{Coverage, Evaluated, Gap, RuleSet};
-use crate::analysis::{self, Analysis};
-use crate::findings::{self, Finding, Status, annotated};
+use super::evidence::Evidence;
+use super::files::{self, Failure, Job};
+use super::inventory::LeftOut;
+use super::{Coverage, Evaluated, Gap, roles};
+use crate::analysis::{self, Analysis, Confidence, FileRole};
+use crate::findings::{self, Finding, annotated};
 use crate::model::ThreatModel;
-use crate::repo::{ReadError, Snapshot, Store};
+use crate::repo::{ReadError, Snapshot};
 use crate::rules::catalogue::{Catalogue, Rule};
 use crate::syntax::facts::QuickMatch;
 use crate::triage::Records;
-
-/// All that is known of one snapshot.
-#[derive(Clone, Copy)]
-pub(super) struct Evidence<'a> {
-    pub side: &'a Side,
-    pub inventory: &'a Inventory<'a>,
-    pub scan: &'a Scan,
-    pub searched: &'a Results<Searched>,
-    pub catalogue: &'a Catalogue,
-    pub rules: &'a RuleSet,
-    pub store: &'a Store,
-}
 
 impl Evidence<'_> {
     /// `more` are findings from elsewhere, which take their keys together with the snapshot's own.
@@ -38,7 +25,7 @@ impl Evidence<'_> {
             if let Ok(Some(text)) = &self.searched[&Job::search(snapshot, file).key] {
                 models.extend((!text.model.is_empty()).then(|| (file.path.clone(), text.model.clone())));
                 for secret in &text.secrets {
-                    found.push(secret_finding(&file.path, secret, self.catalogue)?);
+                    found.push(secret_finding(&file.path, secret, self.rules.catalogue())?);
                 }
             }
         }
@@ -51,7 +38,7 @@ impl Evidence<'_> {
                 finding.asset = asset;
             }
         }
-        let mut declared = annotated::declared(&model, &found, entry_points, self.catalogue);
+        let mut declared = annotated::declared(&model, &found, entry_points, self.rules.catalogue());
         findings::tell_twins_apart(&mut declared);
         found.append(&mut declared);
         found.sort_by(|a, b| (&a.place, &a.identity.hex).cmp(&(&b.place, &b.identity.hex)));
@@ -67,18 +54,29 @@ impl Evidence<'_> {
         })
     }
 
+    /// Whether `path` is the application's own code, which alone can stop a push.
+    pub fn is_application(&self, path: &str) -> bool {
+        self.inventory.source(path).is_none_or(|source| source.role == FileRole::Application)
+            && self.generated.binary_search_by_key(&path, String::as_str).is_err()
+    }
+
     fn traced_and_matched(&self, bases: &[&Analysis]) -> Result<Vec<Finding>> {
-        let is_own = |path: &str| self.scan.is_application(self.inventory, path);
         let mut found = Vec::new();
         for flaw in analysis::flaws_against(&self.scan.analysis, bases) {
-            let can_stop =
-                [&flaw.place, &flaw.entry.handler, &flaw.entry.registration].iter().all(|at| is_own(&at.path));
-            let rule = rule(self.catalogue, &flaw.rule)?;
+            let can_stop = [&flaw.place, &flaw.entry.handler, &flaw.entry.registration]
+                .iter()
+                .all(|at| self.is_application(&at.path));
+            let rule = rule(self.rules.catalogue(), &flaw.rule)?;
             found.push(Finding::of_flaw(flaw, rule, can_stop));
         }
         for (path, matched, function) in &self.scan.matches {
-            let rule = rule(self.catalogue, &matched.rule)?;
-            found.push(Finding::of_match(path, matched, function.as_ref(), rule, is_own(path)));
+            let rule = rule(self.rules.catalogue(), &matched.rule)?;
+            let mut finding = Finding::of_match(path, matched, function.as_ref(), rule, self.is_application(path));
+            // No trace shows that a match is deployed, and here its place says that it is not.
+            if roles::is_for_development(path) {
+                finding.verdict.confidence = finding.verdict.confidence.min(Confidence::Medium);
+            }
+            found.push(finding);
         }
         Ok(found)
     }
@@ -99,7 +97,7 @@ impl Evidence<'_> {
         };
         let mut gaps: Vec<Gap> = self.scan.holes.iter().map(|hole| hole.to_gap(is_changed(&hole.path))).collect();
         for (place, limit) in &self.scan.analysis.limits {
-            let expected = !self.scan.is_application(self.inventory, &place.path);
+            let expected = !self.is_application(&place.path);
             gaps.push(gap(&place.path, Some(place.span.line), limit.clone(), expected));
         }
         for (&(path, reason), &count) in &self.inventory.left_out {
@@ -143,16 +141,4 @@ fn rule<'a>(catalogue: &'a Catalogue, id: &str) -> Result<&'a Rule> {
 /// A secret stops a push wherever it is.
 pub(super) fn secret_finding(path: &str, secret: &QuickMatch, catalogue: &Catalogue) -> Result<Finding> {
     Ok(Finding::of_match(path, secret, None, rule(catalogue, &secret.rule)?, true))
-}
-
-/// Drops each quick match that a traced finding covers. A base keeps its own: when a change mends
-/// the flow and leaves the match, that match must find its partner there.
-pub(super) fn drop_covered_matches(findings: &mut Vec<Finding>) {
-    let mut is_covered = Vec::with_capacity(findings.len());
-    for file in findings.chunk_by(|a, b| a.place.path == b.place.path) {
-        let covered = |it: &Finding| it.verdict.status == Status::Matched && file.iter().any(|other| other.covers(it));
-        is_covered.extend(file.iter().map(covered));
-    }
-    let mut is_covered = is_covered.into_iter();
-    findings.retain(|_| is_covered.next() != Some(true));
 }

@@ -37,6 +37,8 @@ pub(super) struct Job<'a> {
     pub key: Key,
     pub snapshot: &'a Snapshot,
     pub file: &'a File,
+    /// Whether the result may be written to disk.
+    pub is_kept: bool,
 }
 
 pub(super) type Results<T> = FxHashMap<Key, Result<T, Failure>>;
@@ -70,7 +72,7 @@ pub(super) fn work_through<'a, T: Clone + Send + Serialize + DeserializeOwned>(
     let run = |job: &Job| {
         let bytes = job.snapshot.read(job.file).map_err(Failure::Read)?;
         let value = catch_panic(|| work(job.file, &bytes)).map_err(Failure::Panic)?;
-        if !job.file.is_unsaved() {
+        if job.is_kept {
             save(store, job.key, &value);
         }
         Ok(value)
@@ -128,15 +130,25 @@ pub(super) struct TextFacts {
 }
 
 impl<'a> Job<'a> {
-    pub fn text(snapshot: &'a Snapshot, file: &'a File) -> Self {
-        Self { key: Key::of(&[b"text", file.id.as_bytes()]), snapshot, file }
-    }
-
     pub fn search(snapshot: &'a Snapshot, file: &'a File) -> Self {
         // How annotations are read depends on the name.
         let name = if model::reads_as_text(&file.path) { file.path.as_str() } else { "" };
-        Self { key: Key::of(&[b"search", file.id.as_bytes(), name.as_bytes()]), snapshot, file }
+        let key = Key::of(&[b"search", file.id.as_bytes(), name.as_bytes()]);
+        Self { key, snapshot, file, is_kept: !file.is_unsaved() }
     }
+
+    /// This search's file as another job, whose result quotes it, and so is not stored if it holds a secret.
+    pub fn quoting(self, key: Key, searched: &Results<Searched>) -> Self {
+        Self { key, is_kept: self.is_kept && self.secrets(searched).is_empty(), ..self }
+    }
+
+    pub fn secrets(self, searched: &Results<Searched>) -> &[QuickMatch] {
+        searched[&self.key].as_ref().ok().and_then(Option::as_ref).map_or(&[], |text| &text.secrets)
+    }
+}
+
+pub(super) fn text_key(file: &File) -> Key {
+    Key::of(&[b"text", file.id.as_bytes()])
 }
 
 pub(super) fn search(file: &File, bytes: &[u8]) -> Searched {

@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::evaluate::secret_finding;
-use super::files::{Job, Results, Searched};
+use super::evidence::{Gathered, search_jobs};
+use super::files::Job;
 use super::policy::Policy;
 use crate::findings::Finding;
 use crate::repo::{File, ObjectId, Snapshot, Workspace};
-use crate::syntax::facts::QuickMatch;
 
 /// Only so many of a change's commits are searched, the newest first.
 pub(super) const MAX_COMMITS: usize = 2000;
@@ -34,28 +34,23 @@ impl History {
         })
     }
 
-    /// Each secret that is in none of the files of `present`, once, with the commit that adds it.
-    pub fn secrets<'a>(
-        &self,
-        present: impl Iterator<Item = Job<'a>>,
-        searched: &Results<Searched>,
-        policy: &Policy,
-    ) -> Result<Vec<(ObjectId, Finding)>> {
-        let secrets = |job: Job| -> &[QuickMatch] {
-            searched[&job.key].as_ref().ok().and_then(Option::as_ref).map_or(&[], |text| &text.secrets)
-        };
+    /// Each secret that no side has, once, and by its stem the commit that adds it.
+    pub fn secrets(&self, sides: &Gathered, policy: &Policy) -> Result<(FxHashMap<String, ObjectId>, Vec<Finding>)> {
+        let (searched, present) = (&sides.searched, search_jobs(&sides.inventories));
+        let secrets = |job: Job| job.secrets(searched);
         if self.jobs(policy).all(|(_, job)| secrets(job).is_empty()) {
-            return Ok(Vec::new());
+            return Ok(Default::default());
         }
         let mut known: FxHashSet<&str> = present.flat_map(secrets).map(|secret| secret.shape.as_str()).collect();
-        let mut found = Vec::new();
+        let (mut added_in, mut found) = (FxHashMap::default(), Vec::new());
         for (commit, job) in self.jobs(policy) {
             for secret in secrets(job).iter().filter(|secret| known.insert(&secret.shape)) {
                 let mut finding = secret_finding(&job.file.path, secret, policy.rules.catalogue())?;
                 finding.fix += " It is only in history now, so rewrite the unpushed commit that adds it.";
-                found.push((commit, finding));
+                added_in.insert(finding.identity.stem.clone(), commit);
+                found.push(finding);
             }
         }
-        Ok(found)
+        Ok((added_in, found))
     }
 }

@@ -8,10 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::change::{Origin, Side};
-use super::evaluate::Evidence;
-use super::files::{self, Job};
-use super::inventory::Inventory;
-use super::{Evaluated, Outcome, Run};
+use super::{Evaluated, Outcome, Run, files};
 use crate::model::{Citation, FileModel, Located, ThreatModel};
 use crate::repo::Git;
 use crate::syntax::{self, facts::Dialect};
@@ -92,18 +89,10 @@ impl Run<'_> {
         if sides.is_empty() {
             return Ok(BTreeMap::new());
         }
-        let inventories: Vec<Inventory> =
-            sides.values().map(|side| Inventory::of(&side.snapshot, self.policy)).collect();
-        let scans = self.scan(&inventories)?;
-        let jobs = inventories.iter().flat_map(|it| it.searched.iter().map(|file| Job::search(it.snapshot, file)));
-        let caches = (&mut self.memory.searched, self.workspace.store());
-        let searched = &files::work_through(jobs, caches, (self.progress, "searching"), files::search);
-        let (rules, catalogue, store) = (&*self.policy.rules, self.policy.rules.catalogue(), self.workspace.store());
-        let evaluate = |at: usize, side| {
-            let (inventory, scan) = (&inventories[at], &*scans[at]);
-            Evidence { side, inventory, scan, searched, catalogue, rules, store }.evaluate(&[], Vec::new())
-        };
-        sides.iter().enumerate().map(|(at, (commit, side))| Ok((*commit, Arc::new(evaluate(at, side)?)))).collect()
+        let (commits, sides): (Vec<&str>, Vec<Side>) = sides.into_iter().unzip();
+        let gathered = self.gather(&sides, std::iter::empty())?;
+        let evaluate = |at| Ok((commits[at], Arc::new(gathered.evidence(at).evaluate(&[], Vec::new())?)));
+        (0..commits.len()).map(evaluate).collect()
     }
 }
 

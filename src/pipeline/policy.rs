@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::RuleSet;
-use super::evaluate::Evidence;
+use super::evidence::Evidence;
 use super::roles::Marks;
 use crate::config::{GateMode, SETTINGS_FILE, Settings};
 use crate::repo::{File, Snapshot};
@@ -33,10 +33,8 @@ impl Policy {
     /// What this policy, which is the tip's, switches off that every base had on.
     pub fn switched_off(&self, tip: Evidence, bases: &[Evidence]) -> Vec<Lifted> {
         let against = |base: &Evidence| {
-            let was_own = |path: &&String| {
-                base.inventory.source(path).is_some() && base.scan.is_application(base.inventory, path)
-            };
-            let relabelled = tip.scan.generated.iter().filter(was_own);
+            let was_own = |path: &&String| base.inventory.source(path).is_some() && base.is_application(path);
+            let relabelled = tip.generated.iter().filter(was_own);
             let mut changes = self.loosened_since(&tip.side.snapshot, &base.side.snapshot);
             changes.extend(relabelled.map(|path| setting(path, "its head now says that a tool wrote it".to_owned())));
             changes

@@ -87,6 +87,32 @@ impl<'a> Layout<'a> {
     }
 }
 
+/// Application code that only developers run: scripts, examples, tools' settings and local settings.
+pub(super) fn is_for_development(path: &str) -> bool {
+    const FOLDERS: &[&str] = &[
+        "scripts",
+        "example",
+        "examples",
+        "demo",
+        "demos",
+        "samples",
+        "docs",
+        "bench",
+        "benchmarks",
+        "seeds",
+        "seeders",
+    ];
+    let name = split(path).1;
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let says = |text: &str, words: &[&str]| text.split(['/', '.', '_', '-']).any(|word| words.contains(&word));
+    let is_local_settings = says(stem, &["dev", "development", "local"])
+        && says(path, &["settings", "config", "configs", "env", "environments"]);
+    // Below `src/`, `database.config.ts` is the application's own.
+    let is_tool_settings = stem.ends_with(".config")
+        && !folders(path).any(|(_, name)| matches!(name, "src" | "app" | "config" | "server"));
+    is_local_settings || is_tool_settings || stem == "seed" || folders(path).any(|(_, name)| FOLDERS.contains(&name))
+}
+
 /// A path's folder, with its `/`, and its name.
 fn split(path: &str) -> (&str, &str) {
     path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
@@ -203,6 +229,18 @@ mod tests {
         ];
         for (path, role) in expected {
             assert_eq!(layout.role(path), role, "{path}");
+        }
+    }
+
+    #[test]
+    fn development_code() {
+        for path in
+            ["scripts/load.py", "webpack.config.js", "site/settings/dev.py", "local_settings.py", "prisma/seed.ts"]
+        {
+            assert!(is_for_development(path), "{path}");
+        }
+        for path in ["src/database.config.ts", "site/settings/base.py", "auth/local.js", "agent/tools/fetch.py"] {
+            assert!(!is_for_development(path), "{path}");
         }
     }
 

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::files::{self, Failure, Job, Parsed, Results};
+use super::files::{self, Failure, Job, Parsed, Results, Searched};
 use super::inventory::{Inventory, Source};
 use super::{Gap, Run, catch_panic};
 use crate::analysis::{self, Analysis, FileRole, Project, Unit};
@@ -49,7 +49,7 @@ impl Hole {
 
 impl Run<'_> {
     /// One scan for each inventory. Those that are not cached share their facts, and are analysed side by side.
-    pub(super) fn scan(&mut self, inventories: &[Inventory]) -> Result<Vec<Arc<Scan>>> {
+    pub(super) fn scan(&mut self, inventories: &[Inventory], searched: &Results<Searched>) -> Result<Vec<Arc<Scan>>> {
         let store = self.workspace.store();
         let is_first = |at: usize| inventories[..at].iter().all(|earlier| earlier.key != inventories[at].key);
         let distinct = inventories.iter().enumerate().filter(|&(at, _)| is_first(at));
@@ -60,7 +60,7 @@ impl Run<'_> {
             .collect();
 
         let uncached: Vec<&Inventory> = scans.iter().filter(|(_, scan)| scan.is_none()).map(|(it, _)| *it).collect();
-        let mut fresh = self.scan_afresh(&uncached)?.into_iter();
+        let mut fresh = self.scan_afresh(&uncached, searched)?.into_iter();
         for (inventory, scan) in &mut scans {
             let scan = scan.get_or_insert_with(|| fresh.next().expect("there is one for each that was not cached"));
             self.memory.scans.insert(inventory.key, scan.clone());
@@ -70,22 +70,25 @@ impl Run<'_> {
         Ok(scans)
     }
 
-    fn scan_afresh(&mut self, inventories: &[&Inventory]) -> Result<Vec<Arc<Scan>>> {
+    fn scan_afresh(&mut self, inventories: &[&Inventory], searched: &Results<Searched>) -> Result<Vec<Arc<Scan>>> {
         if inventories.is_empty() {
             return Ok(Vec::new());
         }
         let (store, progress, rules) = (self.workspace.store(), self.progress, self.policy.rules.rules());
         let digest = &self.policy.rules.digest;
+        let job = |snapshot, file, key| Job::search(snapshot, file).quoting(key, searched);
         let jobs = inventories.iter().flat_map(|it| {
-            let job = |source: &Source<'_>| files::facts_key(source.file, source.dialect, digest);
-            it.sources.iter().map(move |source| Job { key: job(source), snapshot: it.snapshot, file: source.file })
+            it.sources
+                .iter()
+                .map(|source| job(it.snapshot, source.file, files::facts_key(source.file, source.dialect, digest)))
         });
         let parse = |file: &File, bytes: &[u8]| {
             let dialect = Dialect::of_path(&file.path).expect("only source files are parsed");
             syntax::read_facts(bytes, dialect, rules).map(Arc::new)
         };
         let facts = files::work_through(jobs, (&mut self.memory.facts, store), (progress, "parsing"), parse);
-        let jobs = inventories.iter().flat_map(|it| it.texts.iter().map(|file| Job::text(it.snapshot, file)));
+        let jobs =
+            inventories.iter().flat_map(|it| it.texts.iter().map(|file| job(it.snapshot, file, files::text_key(file))));
         let decode = |_: &File, bytes: &[u8]| Arc::from(syntax::decode(bytes));
         let texts = files::work_through(jobs, (&mut self.memory.texts, store), (progress, "reading"), decode);
 
@@ -123,7 +126,7 @@ impl Scan {
             }
         }
         for file in &inventory.texts {
-            match &texts[&Job::text(inventory.snapshot, file).key] {
+            match &texts[&files::text_key(file)] {
                 Ok(text) => project.texts.push((file.path.clone(), text.clone())),
                 Err(failure) => scan.add_failure(&file.path, failure, false),
             }
@@ -169,12 +172,6 @@ impl Scan {
         snapshot.prefetch(self.unread.iter().filter_map(|(path, _)| snapshot.file(path)));
         let error = |path: &str| Some(snapshot.read(snapshot.file(path)?).err()?.to_string());
         self.unread.iter().all(|(path, then)| error(path).as_ref() == Some(then))
-    }
-
-    /// Whether `path` is the application's own code, which alone can stop a push.
-    pub fn is_application(&self, inventory: &Inventory, path: &str) -> bool {
-        inventory.source(path).is_none_or(|source| source.role == FileRole::Application)
-            && self.generated.binary_search_by_key(&path, String::as_str).is_err()
     }
 }
 

@@ -1,6 +1,5 @@
 //! One repository's objects and references. libgit2 answers where it can, and the `git` program where it cannot.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -59,16 +58,20 @@ impl Git {
     pub(super) fn discover(folder: &Path) -> Result<Option<Self>> {
         // Checking each object's hash would double the cost of reading it.
         git2::opts::strict_hash_verification(false);
-        if ["GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES"]
-            .iter()
-            .any(|name| std::env::var_os(name).is_some())
-        {
+        let is_set = |name: &&str| std::env::var_os(name).is_some();
+        if ["GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_WORK_TREE"].iter().any(is_set) {
             return Self::with_program(folder);
         }
-        let opened = match std::env::var_os("GIT_DIR") {
-            Some(_) => git2::Repository::open_from_env(),
-            None => git2::Repository::open_ext(folder, git2::RepositoryOpenFlags::FROM_ENV, [] as [&OsStr; 0]),
-        };
+        let ceilings = std::env::var_os("GIT_CEILING_DIRECTORIES").unwrap_or_default();
+        let opened =
+            git2::Repository::open_ext(folder, git2::RepositoryOpenFlags::empty(), std::env::split_paths(&ceilings));
+        // Git sets GIT_DIR for a linked worktree's hooks. Where it names another repository, git's rules apply.
+        if let Some(named) = std::env::var_os("GIT_DIR")
+            && opened.as_ref().ok().and_then(|found| found.path().canonicalize().ok())
+                != Path::new(&named).canonicalize().ok()
+        {
+            return Self::with_program(Path::new("."));
+        }
         match opened.and_then(Self::with_library) {
             Ok(git) => Ok(Some(git)),
             Err(_) if !folder.ancestors().any(|above| above.join(".git").exists() || above.join("HEAD").exists()) => {

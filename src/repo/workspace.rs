@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::id::HashKind;
 use super::snapshot::Content;
 use super::tree::stored_file;
-use super::{File, Git, ObjectId, Snapshot, Store, disk};
+use super::{File, Git, ObjectId, ReadError, Snapshot, Store, disk};
 
 /// An editor's unsaved texts, by path from the root.
 pub type Buffers = BTreeMap<String, Arc<str>>;
@@ -81,6 +81,9 @@ impl Workspace {
         files.par_extend(
             on_disk.par_iter().filter_map(|path| self.hasher.file(disk::slashed(path), self.root.join(path), hash)),
         );
+        if let Some(git) = self.git() {
+            name_large_files(git, &mut files)?;
+        }
         files.extend(elsewhere);
         Ok(Snapshot::new(files, self.git.clone()))
     }
@@ -115,6 +118,24 @@ fn working_files(git: &Git) -> Result<(Vec<PathBuf>, Vec<File>)> {
         }
     }
     Ok((on_disk, sparse))
+}
+
+/// A file past the size limit is not hashed. If git finds it unchanged it takes the index's id, and so is not new.
+fn name_large_files(git: &Git, files: &mut [File]) -> Result<()> {
+    let mut large: Vec<&mut File> =
+        files.iter_mut().filter(|file| matches!(file.content, Content::Unreadable(ReadError::TooLarge))).collect();
+    if large.is_empty() {
+        return Ok(());
+    }
+    // A modified file is listed a second time, with the tag `C`.
+    let listing = git.program.run(&["ls-files", "-z", "-t", "--stage", "--modified"], "")?;
+    let entries: Vec<IndexEntry> = listing.split(|&byte| byte == 0).filter_map(IndexEntry::parse).collect();
+    for file in &mut large {
+        if let [unchanged] = entries.iter().filter(|entry| entry.path == file.path.as_bytes()).collect::<Vec<_>>()[..] {
+            file.id = unchanged.id;
+        }
+    }
+    Ok(())
 }
 
 /// One line of `git ls-files -t --stage`.

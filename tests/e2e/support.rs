@@ -36,6 +36,11 @@ pub fn flawed_route(name: &str) -> String {
     )
 }
 
+/// A provider's token, put together at run time so that the repository holds none.
+pub fn token() -> String {
+    ["gh", "p_", "x7Kq2MvR9tLw4ZbN8cYd", "3HfJ6sGa1PeU5oTi"].concat()
+}
+
 /// A folder whose commands see none of the user's git settings, and find the binary on `PATH`.
 pub struct Project {
     pub root: PathBuf,
@@ -79,6 +84,13 @@ impl Project {
     /// Another folder of the same sandbox, such as a subfolder, a clone or a linked worktree.
     pub fn at(&self, root: PathBuf) -> Self {
         Self { root, sandbox: self.sandbox.clone() }
+    }
+
+    /// A clone of the remote beside the project.
+    pub fn clone_with(&self, name: &str, flags: &[&str]) -> Self {
+        let (url, clone) = (format!("file://{}", self.outside("remote.git").display()), self.outside(name));
+        self.git(&[&["clone", "-q", &url, clone.to_str().unwrap()], flags].concat());
+        self.at(clone)
     }
 
     /// A path beside the project, removed with it.
@@ -191,6 +203,15 @@ impl Run {
     #[track_caller]
     pub fn expect_status(self, status: i32) -> Self {
         assert_eq!(self.status, status, "the command printed:\n{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Asserts that a push failed because the gate stopped it, and not for an error.
+    #[track_caller]
+    pub fn expect_stopped(self) -> Self {
+        let is_verdict =
+            |line: &str| line.contains("finding stops this push") || line.contains("findings stop this push");
+        assert!(self.status != 0 && self.stdout.lines().chain(self.stderr.lines()).any(is_verdict), "{self:?}");
         self
     }
 

@@ -1,0 +1,68 @@
+//! Gathers all that is known of some snapshots, from the cache where it can.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::change::Side;
+use super::files::{self, Job, Results, Searched};
+use super::inventory::Inventory;
+use super::scan::Scan;
+use super::{RuleSet, Run};
+use crate::repo::Store;
+
+pub(super) struct Gathered<'a> {
+    sides: &'a [Side],
+    pub inventories: Vec<Inventory<'a>>,
+    scans: Vec<Arc<Scan>>,
+    pub searched: Results<Searched>,
+    rules: &'a RuleSet,
+    store: &'a Store,
+}
+
+/// All that is known of one snapshot.
+#[derive(Clone, Copy)]
+pub(super) struct Evidence<'a> {
+    pub side: &'a Side,
+    pub inventory: &'a Inventory<'a>,
+    pub scan: &'a Scan,
+    /// The files whose heads say that a tool wrote them, and are believed. Sorted.
+    pub generated: &'a [String],
+    pub searched: &'a Results<Searched>,
+    pub rules: &'a RuleSet,
+    pub store: &'a Store,
+}
+
+impl<'r> Run<'r> {
+    /// `more` are other files to search for secrets along with the sides' own.
+    pub(super) fn gather<'a>(&mut self, sides: &'a [Side], more: impl Iterator<Item = Job<'a>>) -> Result<Gathered<'a>>
+    where
+        'r: 'a,
+    {
+        let (policy, store) = (self.policy, self.workspace.store());
+        let inventories: Vec<Inventory> = sides.par_iter().map(|side| Inventory::of(&side.snapshot, policy)).collect();
+        let (jobs, caches) = (search_jobs(&inventories).chain(more), (&mut self.memory.searched, store));
+        let searched = files::work_through(jobs, caches, (self.progress, "searching"), files::search);
+        let scans = self.scan(&inventories, &searched)?;
+        Ok(Gathered { sides, inventories, scans, searched, rules: &policy.rules, store })
+    }
+}
+
+impl Gathered<'_> {
+    pub fn evidence(&self, at: usize) -> Evidence<'_> {
+        Evidence {
+            side: &self.sides[at],
+            inventory: &self.inventories[at],
+            scan: &self.scans[at],
+            generated: &self.scans[at].generated,
+            searched: &self.searched,
+            rules: self.rules,
+            store: self.store,
+        }
+    }
+}
+
+pub(super) fn search_jobs<'a>(inventories: &[Inventory<'a>]) -> impl Iterator<Item = Job<'a>> {
+    inventories.iter().flat_map(|it| it.searched.iter().map(|file| Job::search(it.snapshot, file)))
+}
