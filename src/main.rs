@@ -1,10 +1,14 @@
 //! bugb: a pre-push security check for Python and JS/TS. `docs/architecture.md` maps the code.
 
+#![cfg_attr(fuzzing, no_main)]
+
 mod analysis;
 mod cli;
 mod config;
 mod disclosure;
 mod findings;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 mod model;
 mod pipeline;
 mod proof;

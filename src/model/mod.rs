@@ -12,11 +12,11 @@ pub mod json;
 pub mod mermaid;
 mod names;
 mod print;
-#[cfg(test)]
-mod properties;
 mod reader;
 mod styles;
 pub mod summary;
+#[cfg(test)]
+mod tests;
 mod threat_model;
 
 pub use annotation::*;

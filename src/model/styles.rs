@@ -66,7 +66,7 @@ pub fn comment_marks(path: &str) -> Option<Pair> {
         Some(_) => Some(("//", "")),
         None => {
             let style = style_of(path)?;
-            let needs_block = path.ends_with(".css") || style.line.is_empty() || style.blocks == [("<!--", "-->")];
+            let needs_block = path.ends_with(".css") || style.line.is_empty() || style.is_markup();
             Some(if needs_block { style.blocks[0] } else { (style.line[0].trim_end(), "") })
         }
     }
@@ -151,9 +151,15 @@ impl Style {
     }
 
     /// `#` and `//` also occur inside words and addresses, so a marker counts only after space.
+    /// In a page, whose text is not quoted, it must start the line.
     fn line_marker(&self, line: &str, at: usize) -> Option<&'static str> {
         let marker = self.line.iter().copied().find(|marker| line[at..].starts_with(marker))?;
-        (at == 0 || line[..at].ends_with(char::is_whitespace)).then_some(marker)
+        let before = line[..at].trim_end();
+        (before.is_empty() || (before.len() < at && !self.is_markup())).then_some(marker)
+    }
+
+    fn is_markup(&self) -> bool {
+        self.blocks == [("<!--", "-->")]
     }
 
     fn token_length(&self, rest: &str, first: char) -> usize {

@@ -65,3 +65,40 @@ impl Records {
         records
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DECISION: &str = include_str!("../../tests/formats/decision-1.toml");
+    const LEDGER: &str = include_str!("../../tests/formats/entitlement-proposals-1.json");
+
+    #[test]
+    fn the_samples_open_whole() {
+        assert_eq!(Decision::parse("a.toml", DECISION).unwrap().to_toml(), DECISION);
+        assert_eq!(Ledger::parse(LEDGER).unwrap().to_json(), LEDGER);
+    }
+
+    #[test]
+    fn a_newer_version_is_refused() {
+        let decision = Decision::parse("a.toml", &DECISION.replace("version = 1", "version = 2"));
+        assert!(decision.unwrap_err().reason.contains("upgrade bugb"));
+        assert!(Ledger::parse(r#"{"version": "2", "claims": []}"#).unwrap_err().reason.contains("upgrade bugb"));
+    }
+
+    #[test]
+    fn an_expiry_is_never_silently_lost() {
+        let until = |line: &str| Decision::parse("a.toml", &DECISION.replace("until = \"2999-03-01\"", line));
+        assert_eq!(until("until = 2999-03-01").unwrap().until, Some(jiff::civil::date(2999, 3, 1)));
+        assert!(until("until = \"soon\"").unwrap_err().reason.contains("is no day"));
+        assert!(until("untill = 2999-03-01").unwrap_err().reason.contains("write `until`"));
+        assert!(Decision::parse("a.toml", &format!("{DECISION}until = 2000-01-01\n")).is_err());
+    }
+
+    #[test]
+    fn a_decision_holds_through_its_last_day() {
+        let decision = Decision::parse("a.toml", DECISION).unwrap();
+        assert!(!decision.has_expired(jiff::civil::date(2999, 3, 1)));
+        assert!(decision.has_expired(jiff::civil::date(2999, 3, 2)));
+    }
+}
