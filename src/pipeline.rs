@@ -1,6 +1,7 @@
 //! A snapshot in, findings and assessments out: the one path that every way in calls.
 
 mod change;
+mod engagement;
 mod evaluate;
 mod evidence;
 mod files;
@@ -184,10 +185,12 @@ impl Run<'_> {
             notices: plan.notices(),
             settings: policy.settings.clone(),
             rules: policy.rules.clone(),
+            local: Default::default(),
         };
         // A base keeps its own: when a change mends a flow and leaves the match, that must find its partner.
         crate::findings::drop_covered_matches(&mut outcome.tip.findings);
         self.recall_entitlements(&mut outcome)?;
+        outcome.engage(self.request, self.workspace.root())?;
         outcome.judge(self.request, &in_history);
         if outcome.trusted.is_none() {
             let bases: Vec<Evidence> = (1..=sides.bases).map(evidence).collect();

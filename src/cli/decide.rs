@@ -93,7 +93,7 @@ fn decide(pipeline: &Pipeline, key: &str, ruling: Ruling, args: &Args) -> Result
 fn withdraw(pipeline: &Pipeline, key: &str, commit: bool) -> Result<Exit> {
     let workspace = pipeline.workspace();
     let store = Store::lock(workspace)?;
-    let tip = pipeline.run(&Request::default())?.tip;
+    let tip = pipeline.run(&Request::local(None))?.tip;
     let decisions = &tip.records.decisions;
     // A finding's hex part changes when it gains or loses a twin, so the present one is tried before the recorded one.
     let subjects = decision::subjects(decisions, &tip.findings);
@@ -158,7 +158,7 @@ fn warn_of_damage(records: &Records) {
 }
 
 fn list(pipeline: &Pipeline, args: &Args) -> Result<Exit> {
-    let tip = pipeline.run(&Request { change: args.change.change(), ..Request::default() })?.tip;
+    let tip = pipeline.run(&Request { change: args.change.change(), ..Request::local(None) })?.tip;
     warn_of_damage(&tip.records);
     let decisions = &tip.records.decisions;
     let assigned = decision::assign(decisions, &tip.findings);

@@ -9,7 +9,7 @@ use crate::disclosure::advisory::{self, Advisory, Authority, Subject};
 use crate::disclosure::cases::{Case, Cases};
 use crate::disclosure::timeline::{Event, EventKind, Terms};
 use crate::findings;
-use crate::pipeline::{Outcome, Request};
+use crate::pipeline::Outcome;
 use crate::proof::clock;
 use crate::proof::evidence::{Entry, Kind, Log, Stamp};
 use crate::proof::local::Local;
@@ -67,7 +67,7 @@ impl CaseFile {
     pub fn open(scope: &ScopeArg) -> Result<Self> {
         let pipeline = super::open_pipeline()?;
         let (workspace, local) = (pipeline.workspace(), Local::of(pipeline.workspace().root()));
-        let outcome = pipeline.run(&Request::local(scope.scope.clone()))?;
+        let outcome = pipeline.run(&scope.request(workspace))?;
         Ok(Self { workspace, scope: scope.record(workspace)?, outcome, log: Log::open(&local)?, local })
     }
 

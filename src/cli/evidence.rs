@@ -23,6 +23,7 @@ enum Command {
     List {
         /// Only those of this finding
         key: Option<String>,
+        /// What to print
         #[arg(long, value_enum, default_value_t)]
         format: Format,
     },

@@ -9,6 +9,7 @@ mod entitle;
 mod evidence;
 pub mod explain;
 mod hook;
+mod import;
 mod install;
 mod man;
 mod model;
@@ -17,6 +18,7 @@ mod routes;
 mod schema;
 mod scope;
 mod triage;
+mod verify;
 
 use std::io::{ErrorKind, Write};
 use std::path::Path;
@@ -66,6 +68,10 @@ enum Command {
     Decide(decide::Args),
     /// Write and check the scope of an engagement
     Scope(scope::Args),
+    /// Prove findings on a running application that you may test
+    Verify(verify::Args),
+    /// Read other scanners' results and assets
+    Import(import::Args),
     /// List, verify and purge the evidence log
     Evidence(evidence::Args),
     /// Say whether a finding is eligible for a bounty
@@ -94,6 +100,8 @@ impl Command {
             Self::Entitle(command) => entitle::run(command),
             Self::Decide(args) => decide::run(args),
             Self::Scope(args) => scope::run(args),
+            Self::Verify(args) => verify::run(args),
+            Self::Import(args) => import::run(args),
             Self::Evidence(args) => evidence::run(args),
             Self::Bounty(args) => bounty::run(args),
             Self::Disclose(args) => disclose::run(args),

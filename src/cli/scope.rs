@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::{Exit, print};
 use crate::config::Settings;
+use crate::pipeline::{Change, Request};
 use crate::proof::clock;
 use crate::proof::evidence::Log;
 use crate::proof::gate::{self, Attestation, Item};
@@ -72,6 +73,12 @@ pub struct ScopeArg {
 impl ScopeArg {
     pub fn path(&self, workspace: &Workspace) -> PathBuf {
         self.scope.clone().unwrap_or_else(|| workspace.root().join(scope::FILE_NAME))
+    }
+
+    /// The working tree against what is published, since a lost guard shows only against a base.
+    pub fn request(&self, workspace: &Workspace) -> Request {
+        let change = if workspace.git().is_some() { Change::Unpushed } else { Change::Everything };
+        Request { change, ..Request::local(self.scope.clone()) }
     }
 
     /// The scope as a record, expired or not. `None` if none is named and the project has none.

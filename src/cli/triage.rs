@@ -34,6 +34,11 @@ pub struct Args {
     /// Neither read nor write the cache
     #[arg(long)]
     no_cache: bool,
+    /// Ask a language model for a second opinion on each new, open finding
+    #[arg(long)]
+    judge: bool,
+    #[command(flatten)]
+    scope: super::scope::ScopeArg,
 }
 
 /// The flags that name a change, for every command that takes one.
@@ -67,13 +72,21 @@ pub fn run(args: Args) -> Result<Exit> {
     let paths = args.paths.iter().map(|path| filter(&workspace, path)).collect::<Result<Vec<_>>>()?;
     let pipeline = super::pipeline_for(workspace, !args.no_cache);
     let (change, strict, policy_from) = (args.change.change(), args.strict, args.policy_from);
-    let outcome =
-        pipeline.run(&Request { change, paths: paths.clone(), strict, policy_from, ..Request::local(None) })?;
+    let mut outcome = pipeline.run(&Request {
+        change,
+        paths: paths.clone(),
+        strict,
+        policy_from,
+        ..Request::local(args.scope.scope)
+    })?;
     for path in paths.iter().filter(|path| !path.is_empty()) {
         let snapshot = &outcome.tip.snapshot;
         if snapshot.file(path).is_none() && snapshot.under(&format!("{path}/")).is_empty() {
             bail!("{path} was not analysed: {} has no such file or folder, or git ignores it", outcome.tip.name);
         }
+    }
+    if args.judge {
+        super::print_note(&outcome.add_opinions(pipeline.workspace().root())?.join("\n"));
     }
     let mut report = Report::new(&outcome, report::Options { all: args.all, push: false });
     if let Some(warning) = report.save(pipeline.workspace(), args.out.as_deref())? {

@@ -15,8 +15,12 @@ pub struct VerifySettings {
     pub autonomy: u32,
     /// An ordinary value for each path parameter or request field, by name.
     pub values: BTreeMap<String, Scalar>,
-    /// Other fields that a route needs, by its method and route, such as `"GET /search"`.
-    pub extra_fields: BTreeMap<String, BTreeMap<String, Scalar>>,
+    /// The fields that one route needs, by its method and route, such as `"GET /search"`.
+    pub routes: BTreeMap<String, BTreeMap<String, Scalar>>,
+    /// How to encode a body where the code does not show it.
+    pub body: BodyEncoding,
+    /// A path that answers only callers who are signed in. It shows whether a sign-in worked.
+    pub signed_in_path: Option<String>,
     /// A harmless file on the server that no request should be able to read.
     pub canary_file: Option<CanaryFile>,
     pub identities: Vec<IdentitySettings>,
@@ -24,9 +28,17 @@ pub struct VerifySettings {
 
 impl Default for VerifySettings {
     fn default() -> Self {
-        let (values, extra_fields, identities) = Default::default();
-        Self { url: None, autonomy: 1, values, extra_fields, canary_file: None, identities }
+        let (url, values, routes, body, signed_in_path, canary_file, identities) = Default::default();
+        Self { url, autonomy: 1, values, routes, body, signed_in_path, canary_file, identities }
     }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum BodyEncoding {
+    #[default]
+    Json,
+    Form,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -34,6 +46,15 @@ impl Default for VerifySettings {
 pub enum Scalar {
     Text(String),
     Number(i64),
+}
+
+impl Scalar {
+    pub fn to_json(&self) -> serde_json::Value {
+        match self {
+            Self::Text(text) => text.as_str().into(),
+            Self::Number(number) => (*number).into(),
+        }
+    }
 }
 
 impl std::fmt::Display for Scalar {
@@ -69,6 +90,8 @@ pub struct IdentitySettings {
     /// The id of an object that it owns, by the request field's name or the route's collection, such as `notes`.
     #[serde(default)]
     pub owns: BTreeMap<String, Scalar>,
+    /// Text that its objects hold and no other page does, for pages that differ from reader to reader.
+    pub marker: Option<String>,
 }
 
 /// A POST request that signs in. The cookies that it sets are sent from then on.
@@ -96,10 +119,12 @@ pub struct JudgeSettings {
     pub model: Option<String>,
     /// How long to wait for each answer.
     pub timeout_seconds: u32,
+    /// The most findings to ask about in one run. Cached answers do not count.
+    pub max_questions: usize,
 }
 
 impl Default for JudgeSettings {
     fn default() -> Self {
-        Self { url: None, model: None, timeout_seconds: 60 }
+        Self { url: None, model: None, timeout_seconds: 60, max_questions: 100 }
     }
 }

@@ -50,6 +50,7 @@ impl Evidence<'_> {
             entry_points: entry_points.clone(),
             model,
             records: Records::of(snapshot),
+            exclusions: None,
             partners: Vec::new(),
         })
     }

@@ -14,7 +14,7 @@ impl Outcome {
             base.partners = findings::pair(&self.tip.findings, &self.tip.entry_points, &base.findings);
         }
         for (index, finding) in self.tip.findings.iter_mut().enumerate() {
-            finding.new = self.bases.iter().all(|base| base.partners[index].is_none());
+            finding.new &= self.bases.iter().all(|base| base.partners[index].is_none());
         }
         // After pairing, so that narrowing the report never changes what is new.
         if !request.paths.is_empty() {

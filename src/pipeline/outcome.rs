@@ -32,6 +32,7 @@ pub struct Outcome {
     /// The settings and rules that both sides were judged by.
     pub settings: Settings,
     pub rules: Arc<RuleSet>,
+    pub local: super::engagement::LocalKnowledge,
 }
 
 /// One snapshot with what was found in it.
@@ -45,6 +46,8 @@ pub struct Evaluated {
     pub entry_points: Vec<EntryPoint>,
     pub model: ThreatModel,
     pub records: Records,
+    /// The scope file's `asset` and `path` exclusions. `None` when no scope is documented.
+    pub exclusions: Option<Vec<triage::Exclusion>>,
     /// In a base: for each of the tip's findings, the index of its partner here.
     pub partners: Vec<Option<usize>>,
 }
@@ -97,7 +100,7 @@ impl Evaluated {
             entry_points: &self.entry_points,
             model: &self.model,
             records: &self.records,
-            exclusions: None,
+            exclusions: self.exclusions.as_deref(),
         }
     }
 }
@@ -114,6 +117,10 @@ impl Outcome {
             hardened: self.settings.triage.hardened.clone(),
             trusted: self.trusted.as_ref().map(Evaluated::side),
             past: self.past.iter().map(|(id, commit)| (id.as_str(), commit.side())).collect(),
+            earlier_reports: self.local.earlier_reports.clone(),
+            measurements: self.local.measurements.clone(),
+            obstacles: self.local.obstacles.clone(),
+            opinions: self.local.opinions.clone(),
             ..triage::Policy::default()
         }
     }

@@ -3,6 +3,7 @@
 use minijinja::HtmlEscape;
 use serde_json::Value;
 
+use super::markdown::whole_prose;
 use super::text::{printable, shown, word};
 use crate::disclosure::advisory::{Advisory, Exhibit, Subject};
 use crate::proof::evidence::Class;
@@ -19,24 +20,20 @@ enum Block {
 }
 
 pub fn markdown(advisory: &Advisory) -> String {
+    let prose = |text: &str| whole_prose(&printable(text));
     let row = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
     let block = |block: Block| match block {
-        Block::Heading(level, text) => format!("{} {}\n", "#".repeat(level), markdown_text(&text)),
-        Block::Paragraph(text) => format!("{}\n", markdown_text(&text)),
+        Block::Heading(level, text) => format!("{} {}\n", "#".repeat(level), prose(&text)),
+        Block::Paragraph(text) => format!("{}\n", prose(&text)),
         Block::Table(heads, rows) => {
             let head = row(heads.iter().map(|&head| head.into()).collect()) + &row(vec!["---".into(); heads.len()]);
             head + &rows
                 .iter()
-                .map(|cells| row(cells.iter().map(|cell| markdown_text(cell)).collect()))
+                .map(|cells| row(cells.iter().map(|cell| prose(cell).replace('|', "\\|")).collect()))
                 .collect::<String>()
         }
     };
     outline(advisory).into_iter().map(block).collect::<Vec<_>>().join("\n")
-}
-
-fn markdown_text(text: &str) -> String {
-    let escape = |c: char| if "\\`*_[]<>|&~#$".contains(c) { format!("\\{c}") } else { c.to_string() };
-    printable(text).chars().map(escape).collect()
 }
 
 pub fn html(advisory: &Advisory) -> String {

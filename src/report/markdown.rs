@@ -93,7 +93,11 @@ fn code(text: &str) -> String {
 
 /// A sentence. What it has between backticks stays code, and so does each word that is not plainly a word.
 fn prose(text: &str) -> String {
-    let text = clip(&shown(text), LONGEST_TEXT).into_owned();
+    whole_prose(&clip(&shown(text), LONGEST_TEXT))
+}
+
+/// [`prose`] of any length, from text that is already safe to show.
+pub(super) fn whole_prose(text: &str) -> String {
     let mut words: Vec<String> = Vec::new();
     let mut rest = text.trim();
     while !rest.is_empty() {

@@ -44,6 +44,8 @@ pub struct Policy<'a> {
     pub earlier_reports: Option<Vec<EarlierReport>>,
     /// By a key's hex part.
     pub measurements: BTreeMap<String, Measurement>,
+    /// By a key's hex part, why the last probe did not settle the least privilege.
+    pub obstacles: BTreeMap<String, String>,
     /// By a key's hex part.
     pub opinions: BTreeMap<String, Opinion>,
 }
@@ -59,6 +61,7 @@ impl Default for Policy<'_> {
             past: Vec::new(),
             earlier_reports: None,
             measurements: BTreeMap::new(),
+            obstacles: BTreeMap::new(),
             opinions: BTreeMap::new(),
         }
     }

@@ -18,7 +18,10 @@ enum Answer {
 
 pub fn assess(case: &Case) -> Assessment {
     let (finding, policy) = (case.finding, case.judge.policy);
-    let min_privilege = privilege::least(finding, case.measurement);
+    let mut min_privilege = privilege::least(finding, case.measurement);
+    if let Some(obstacle) = policy.obstacles.get(&finding.identity.hex) {
+        min_privilege.missing_experiment += &format!(" The last probe did not settle it: {obstacle}.");
+    }
     let answers = [
         (Item::OutOfDocumentedScope, scope(case)),
         (Item::AlreadyKnown, already_known(case)),

@@ -15,12 +15,12 @@ pub const REQUIRED_FORBIDDEN: [&str; 4] = ["dos", "social_engineering", "data_ex
 pub fn parse(bytes: &[u8], now: Option<Timestamp>) -> Result<Scope, Vec<Problem>> {
     read(bytes, |root, document| {
         root.get("schema_version").parsed(schema_version);
+        root.get("generated_at").parsed(clock::parse);
         let (owner, sponsor) = (root.get("asset_owner"), root.get("program_sponsor"));
         Scope {
             file: super::FILE_NAME.into(),
             digest: local::digest(document.to_string()),
             engagement_id: root.get("engagement_id").text().unwrap_or_default(),
-            generated_at: root.get("generated_at").parsed(clock::parse).unwrap_or_default(),
             valid_until: valid_until(&root.get("valid_until"), now).unwrap_or_default(),
             owner: owner.get("name").text().unwrap_or_default(),
             basis: owner.get("authorization_basis").parsed(basis).unwrap_or_default(),

@@ -32,7 +32,6 @@ pub struct Scope {
     /// SHA-256 of the file's content, whatever its layout.
     pub digest: String,
     pub engagement_id: String,
-    pub generated_at: Timestamp,
     pub valid_until: Timestamp,
     pub owner: String,
     pub basis: Basis,
@@ -133,6 +132,12 @@ impl Scope {
         let id: String = url::form_urlencoded::byte_serialize(self.engagement_id.as_bytes()).collect();
         format!("{id}@{}#{field}", &self.digest[..12])
     }
+}
+
+/// Whether a `scope.json` is meant for bugb. A project may have one of its own for something else.
+pub fn is_scope(bytes: &[u8]) -> bool {
+    let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
+    ["\"engagement_id\"", "\"out_of_scope\""].iter().any(|field| text.contains(field))
 }
 
 /// A week's scope for one's own application on loopback.

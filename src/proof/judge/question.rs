@@ -1,0 +1,46 @@
+//! What a model is told of a finding. Shielded code and secrets never are.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::analysis::{Step, StepRole};
+use crate::findings::Finding;
+use crate::model::ThreatModel;
+use crate::proof::probe::Sources;
+use crate::syntax::facts::Dialect;
+use crate::syntax::secrets;
+
+/// Lines on each side of a step.
+const CONTEXT: u32 = 6;
+const MOST_LINES: usize = 120;
+const LONGEST_LINE: usize = 200;
+const CREDENTIAL_CWES: [&str; 3] = ["CWE-259", "CWE-321", "CWE-798"];
+
+/// `None` for a secret, and for a finding whose trace touches shielded code, which even its notes may quote.
+pub fn question(finding: &Finding, model: &ThreatModel, sources: Sources) -> Option<String> {
+    let steps: Vec<&Step> = finding.verdict.trace.iter().filter(|step| step.role != StepRole::Evidence).collect();
+    let mut places = steps.iter().map(|step| &step.place).chain([&finding.place]);
+    if finding.cwe.iter().any(|cwe| CREDENTIAL_CWES.contains(&cwe.as_str()))
+        || places.any(|place| (place.span.line..=place.span.end_line).any(|line| model.is_shielded(&place.path, line)))
+    {
+        return None;
+    }
+    let mut text = format!("Finding: {} ({})\n{}\n\nTrace:\n", finding.threat, finding.cwe.join(", "), finding.message);
+    let mut wanted: BTreeMap<&str, BTreeSet<u32>> = BTreeMap::new();
+    for Step { role, place, note, .. } in steps {
+        text += &format!("- {role:?} at {}:{}: {note}\n", place.path, place.span.line);
+        let lines = place.span.line.saturating_sub(CONTEXT)..=place.span.end_line.saturating_add(CONTEXT);
+        wanted.entry(&place.path).or_default().extend(lines);
+    }
+    text = secrets::redact(&text).into_owned();
+    // An imported result may name any file, and bugb reads the shields of source files only.
+    for (path, numbers) in wanted.into_iter().filter(|(path, _)| Dialect::of_path(path).is_some()) {
+        let source = sources(path).unwrap_or_default();
+        let source = secrets::redact(&source);
+        let lines = (1..)
+            .zip(source.lines())
+            .filter(|(number, _)| numbers.contains(number) && !model.is_shielded(path, *number));
+        text += &format!("\nFrom {path}:\n");
+        text.extend(lines.take(MOST_LINES).map(|(number, line)| format!("{number}| {line:.LONGEST_LINE$}\n")));
+    }
+    Some(text)
+}

@@ -1,0 +1,221 @@
+//! `bugb import`. The samples are our own, in the shapes that each tool writes.
+
+use serde_json::{Value, json};
+
+use crate::support::{Project, SAFE_APP, flawed_app};
+
+const STORE: &str = ".bugb/local/imports.jsonl";
+
+const NMAP: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE nmaprun>
+<?xml-stylesheet href="nmap.xsl" type="text/xsl"?>
+<nmaprun scanner="nmap" version="7.94" xmloutputversion="1.05">
+<hosthint><status state="up"/><address addr="127.0.0.1" addrtype="ipv4"/><hostnames><hostname name="hint"/></hostnames></hosthint>
+<host><status state="up" reason="syn-ack"/><address addr="127.0.0.1" addrtype="ipv4"/><address addr="00:00:5E:00:53:01" addrtype="mac"/>
+<hostnames><hostname name="localhost" type="PTR"/></hostnames>
+<ports><extraports state="closed" count="998"/>
+<port protocol="tcp" portid="443"><state state="open"/><service name="https" product="A &amp; B" version="1.2"><cpe>cpe:/a:b</cpe></service><script id="x" output="RAW"/></port>
+<port protocol="tcp" portid="25"><state state="filtered"/></port></ports></host>
+<host><status state="down"/><address addr="192.0.2.2" addrtype="ipv4"/></host>
+<runstats><finished time="1"/></runstats></nmaprun>
+"#;
+
+fn result(rule: &str, uri: &str, line: usize, code: &str) -> Value {
+    let region = json!({"startLine": line, "snippet": {"text": code}});
+    let location =
+        json!({"physicalLocation": {"artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"}, "region": region}});
+    json!({"ruleId": rule, "message": {"text": format!("{rule} is here")}, "locations": [location]})
+}
+
+/// The results come before the rules, as Semgrep and foxguard write them.
+fn sarif(tool: &str, results: &[Value]) -> String {
+    let rules = json!([
+        {"id": "shell", "defaultConfiguration": {"level": "error"}, "properties": {"tags": ["CWE-78: a shell", "security"]}},
+        {"id": "query", "properties": {"tags": ["external/cwe/cwe-089"], "security-severity": "9.1"}},
+        {"id": "password", "properties": {"tags": ["external/cwe/cwe-259"]}},
+    ]);
+    let run = json!({"results": results, "tool": {"driver": {"name": tool, "rules": rules}}});
+    serde_json::to_string_pretty(&json!({"runs": [run], "version": "2.1.0"})).unwrap()
+}
+
+fn import(project: &Project, content: impl AsRef<[u8]>) -> crate::support::Run {
+    project.write("../scan", content);
+    project.bugb(&["import", "../scan"])
+}
+
+fn stored(project: &Project, kind: &str, fields: &[&str]) -> Vec<String> {
+    let records = project.bugb(&["import", "--list", "--format", "json"]).expect_status(0).json()["records"].clone();
+    let items = records.as_array().unwrap().iter().map(|record| &record["item"][kind]).filter(|item| !item.is_null());
+    items
+        .map(|item| fields.iter().map(|field| item[field].to_string().replace('"', "")).collect::<Vec<_>>().join(" "))
+        .collect()
+}
+
+#[test]
+fn sarif_is_read_in_each_of_its_spellings() {
+    let project = Project::folder();
+    project.write("src/my app.go", "package main\n");
+    let with = |mut result: Value, field: &str, value: Value| {
+        result[field] = value;
+        result
+    };
+    let results = [
+        result("shell", "./Main.java", 3, "a"),
+        result("query", "file:///ci/build/src/my%20app.go", 1, "b"),
+        with(
+            result("password", "conf\\app.rb", 2, "pw = 'tr0ub4dor'"),
+            "message",
+            json!({"text": "It is 'tr0ub4dor'"}),
+        ),
+        with(result("CVE-2030-12345", "go.mod", 9, "c"), "level", json!("note")),
+        with(result("shell", "passed.c", 1, "d"), "kind", json!("pass")),
+        with(result("shell", "hushed.c", 1, "e"), "suppressions", json!([{"kind": "inSource"}])),
+    ];
+    import(&project, sarif("Scanner", &results)).expect_text("4 results");
+    let by_reference = json!({"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "Empty"}}, "results": null}, {
+        "tool": {"driver": {"name": "Other"}, "extensions": [{"rules": [{
+            "id": "markup", "messageStrings": {"default": {"text": "{0} is shown"}},
+            "relationships": [{"target": {"id": "79", "toolComponent": {"name": "CWE"}}}],
+        }]}]},
+        "originalUriBaseIds": {"WEB": {"uri": "web/", "uriBaseId": "ROOT"}, "ROOT": {}},
+        "artifacts": [{"location": {"uri": "page.php", "uriBaseId": "WEB"}}],
+        "results": [{
+            "rule": {"index": 0, "toolComponent": {"index": 0}}, "message": {"id": "default", "arguments": ["name"]},
+            "locations": [{"physicalLocation": {"artifactLocation": {"index": 0}}}],
+        }],
+    }]});
+    import(&project, by_reference.to_string()).expect_status(0);
+    let expected = [
+        "Main.java 3 high [CWE-78] [] shell is here",
+        "src/my app.go 1 critical [CWE-89] [] query is here",
+        "conf/app.rb 2 medium [CWE-259] [] A credential may be exposed here.",
+        "go.mod 9 low [] [CVE-2030-12345] CVE-2030-12345 is here",
+        "web/page.php 0 medium [CWE-79] [] name is shown",
+    ];
+    assert_eq!(stored(&project, "result", &["path", "line", "severity", "cwe", "cve", "message"]), expected);
+    assert!(!project.everything_stored().contains("tr0ub4dor"));
+}
+
+#[test]
+fn network_tools_give_results_and_assets_and_nothing_raw() {
+    let project = Project::folder();
+    let nuclei = json!({
+        "template-id": "CVE-2030-0001", "type": "http", "host": "shop.example", "matcher-status": true, "response": "RAW",
+        "matched-at": "https://user:RAW@shop.example/find?q=RAW", "curl-command": "RAW", "extracted-results": ["RAW"],
+        "info": {"name": "Reflection", "severity": "high", "classification": {"cve-id": null, "cwe-id": ["cwe-79"]}},
+    });
+    let missed = json!({"template-id": "other", "host": "shop.example", "info": {}, "matcher-status": false});
+    let ffuf =
+        json!({"input": {"FUZZ": "admin"}, "status": 403, "url": "https://shop.example/admin", "host": "shop.example"});
+    let httpx = json!({"url": "https://shop.example", "port": "443", "status_code": 200, "tech": ["Flask"], "body": "RAW", "failed": false});
+    let files = [
+        format!("{nuclei}\n{missed}\n"),
+        json!([nuclei]).to_string(),
+        format!("{httpx}\r\n\r\n{}\r\n", json!({"url": "http://gone.example", "status_code": 0, "failed": true})),
+        json!({"commandline": "ffuf -H RAW", "time": "now", "results": [ffuf], "config": {"headers": {"Cookie": "RAW"}}}).to_string(),
+        ffuf.to_string(),
+        NMAP.to_owned(),
+        "\u{feff}# found on Monday\r\nAPI.shop.example.\r\n\r\n*.api.shop.example\r\n".to_owned(),
+        json!({"host": "mail.shop.example", "input": "shop.example", "source": "logs"}).to_string(),
+        String::new(),
+    ];
+    for file in files {
+        import(&project, file).expect_status(0);
+    }
+    let results = stored(&project, "result", &["path", "severity", "cwe", "cve"]);
+    assert_eq!(results, ["https://shop.example/find?q high [CWE-79] [CVE-2030-0001]"]);
+    let assets = [
+        "httpx https://shop.example/ 200, Flask",
+        "ffuf https://shop.example/admin 403",
+        "nmap 127.0.0.1 localhost",
+        "nmap 127.0.0.1:443/tcp https A & B 1.2",
+        "list api.shop.example ",
+        "list mail.shop.example ",
+    ];
+    assert_eq!(stored(&project, "asset", &["tool", "address", "detail"]), assets);
+    assert!(!project.everything_stored().contains("RAW"));
+    project.scope_with(|_| {});
+    assert_eq!(project.bugb(&["import", "--list"]).stdout.matches("asset, in scope").count(), 2);
+    project.bugb(&["triage", "--all"]).expect_status(0);
+    assert!(project.findings()[0]["key"].as_str().unwrap().starts_with("shop.example::xss@"));
+    project.bugb(&["import", "--forget", "NMAP"]).expect_text("Dropped 2 records");
+}
+
+#[test]
+fn importing_again_adds_nothing_even_when_lines_have_moved() {
+    let project = Project::folder();
+    let scan =
+        |shift: usize| sarif("Scanner", &[3, 3, 8].map(|line| result("shell", "main.go", line + shift, "run(x)")));
+    import(&project, scan(0)).expect_text("2 new");
+    let first_year = &project.read(STORE).split("first_seen\":\"").nth(1).unwrap()[..5].to_owned();
+    project.write(STORE, project.read(STORE).replace(&format!("_seen\":\"{first_year}"), "_seen\":\"2001-"));
+    let windows: Vec<u8> = format!("\u{feff}{}", scan(20)).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    import(&project, windows).expect_text("0 new, 2 seen before; the store holds 2");
+    assert_eq!(stored(&project, "result", &["line"]), ["23", "28"]);
+    assert_eq!(project.read(STORE).matches("_seen\":\"2001-").count(), 2, "only the first dates stay");
+}
+
+#[test]
+fn a_damaged_file_is_refused_with_its_position_and_changes_nothing() {
+    let project = Project::folder();
+    import(&project, "shop.example\n").expect_status(0);
+    let (before, good) = (project.read(STORE), sarif("Scanner", &[result("shell", "main.go", 1, "a")]));
+    project.write("../good", &good);
+    let damaged = [
+        (good[..good.len() - 30].to_owned(), "at line"),
+        (good.replace("\"message\"", "\"massage\""), "a result has no message at line"),
+        (good.replace("2.1.0", "1.0.0"), "reads 2.1.0"),
+        ("{\"host\": \"a.example\"}\n{\"host\": \n".to_owned(), "line 2: column"),
+        ("{\"name\": \"package\"}".to_owned(), "line 1: this object is not from"),
+        ("a.example\nnot a host\n".to_owned(), "line 2: it is no host name"),
+        (NMAP.replace("</nmaprun>", ""), "at byte"),
+        ("<html></html>".to_owned(), "not nmap's"),
+    ];
+    for (text, fault) in damaged {
+        project.write("../bad", text);
+        project.bugb(&["import", "../good", "../bad"]).expect_status(2).expect_text("../bad").expect_text(fault);
+        assert_eq!(project.read(STORE), before);
+    }
+}
+
+#[test]
+fn results_join_triage_and_never_the_hook() {
+    let project = Project::published(&[("app.py", &flawed_app())]);
+    let sink = flawed_app().lines().position(|line| line.contains("os.system")).unwrap() + 1;
+    let results = [result("shell", "app.py", sink, "os.system()"), result("query", "store.go", 4, "db.Query(q)")];
+    for tool in ["One", "Two"] {
+        import(&project, sarif(tool, &results)).expect_status(0);
+    }
+    project.bugb(&["triage"]).expect_status(1);
+    let findings = project.findings();
+    assert_eq!(findings.len(), 2);
+    assert_eq!(findings[0].to_string().matches("also reported by").count(), 2);
+    assert_eq!(
+        (&findings[1]["threat"], &findings[1]["verdict"]["status"]),
+        (&json!("sql-injection"), &json!("matched"))
+    );
+    assert_eq!(findings[1].to_string().matches("reported by").count(), 2);
+    assert_eq!(project.assessment_of("store.go")["route"], "surface");
+    let key = findings[1]["key"].as_str().unwrap();
+    project.bugb(&["explain", key]).expect_status(0).expect_text("query is here");
+    project.bugb(&["decide", key, "--as", "false-positive", "--reason", "a constant", "--by", "Test"]).expect_status(0);
+    project.bugb(&["triage"]);
+    assert_eq!(project.assessment_of("store.go")["disposition"], "already-known");
+
+    project.write(STORE, "damaged, which the hook would notice if it looked");
+    project.commit(&[("app.py", SAFE_APP)]);
+    project.push().expect_status(0);
+    assert!(project.findings().is_empty());
+}
+
+#[test]
+#[ignore = "needs Bandit"]
+fn real_output_of_bandit_corroborates_our_finding() {
+    let project = Project::new();
+    project.write("app.py", flawed_app());
+    project.run("bandit", &["--quiet", "--format", "sarif", "--output", "../bandit.sarif", "app.py"]).expect_status(1);
+    project.bugb(&["import", "../bandit.sarif"]).expect_status(0);
+    project.bugb(&["triage"]).expect_status(1);
+    assert_eq!(project.findings().len(), 1);
+    assert!(project.findings()[0].to_string().contains("also reported by Bandit (B605)"));
+}
