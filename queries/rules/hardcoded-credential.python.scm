@@ -9,11 +9,10 @@
  (#credential?)
  (#set! note "a credential is written in the code"))
 
-((call function: (_) @callee arguments: (_ (string) @name (string) @match))
- (#position? @name 1)
+((call function: (_) @callee arguments: (_ (string) @match) @arguments)
  (#position? @match 2)
  (#match? @callee "(getenv|environ[.](get|setdefault))$")
- (#match? @name "(?i)(password|passwd|pwd|secret|token|(api|access|private)_?key)[]'\"]*$")
+ (#match? @arguments "(?i)(password|passwd|pwd|secret|token|(api|access|private)_?key)['\"][ ]*,")
  (#credential?)
  (#set! note "a credential has a default that is written in the code"))
 

@@ -15,11 +15,10 @@
  (#not-statement-match? "access_key")
  (#set! note "the key that signs sessions or tokens is written in the code"))
 
-((call function: (_) @callee arguments: (_ (string) @name (string) @match))
- (#position? @name 1)
+((call function: (_) @callee arguments: (_ (string) @match) @arguments)
  (#position? @match 2)
  (#match? @callee "(getenv|environ[.](get|setdefault))$")
- (#match? @name "^.((DJANGO_|FLASK_|JWT_|APP_)?SECRET_KEY|JWT_SECRET).$")
+ (#match? @arguments "['\"]((DJANGO_|FLASK_|JWT_|APP_)?SECRET_KEY|JWT_SECRET)['\"][ ]*,")
  (#constant?)
  (#set! note "the signing key has a default that is written in the code"))
 

@@ -5,9 +5,7 @@
  (#match? @options "credentials.?[ ]*:[ ]*true")
  (#set! note "any origin may send requests with the user's cookies"))
 
-((arguments (string) @name (_) @value) @match
- (#position? @value 2)
- (#match? @name "(?i)Access-Control-Allow-Origin")
- (#match? @value "^(req|request|ctx)[.].*(?i:origin)")
+((arguments) @match
+ (#match? @match "(?i)^[(][ \n]*.Access-Control-Allow-Origin.[ \n]*,[ \n]*(req|request|ctx)[.][^,]*origin")
  (#not-optional?)
  (#set! note "the caller's own origin is allowed, unchecked"))

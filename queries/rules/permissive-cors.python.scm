@@ -23,8 +23,7 @@
  (#not-optional?)
  (#set! note "any origin may send requests with the user's cookies"))
 
-([(assignment left: (_) @name right: (_) @value) (argument_list (string) @name (_) @value)] @match
- (#match? @name "Access-Control-Allow-Origin")
- (#match? @value "^(self[.])?request[.].*(?i:origin)")
+([(assignment) (argument_list)] @match
+ (#match? @match "^([(][ \n]*|[A-Za-z_.]+\\[).Access-Control-Allow-Origin.[], =\n]+(self[.])?request[.][^,]*(?i:origin)")
  (#not-optional?)
  (#set! note "the caller's own origin is allowed, unchecked"))

@@ -23,12 +23,7 @@ thread_local! {
 
 impl Dialect {
     pub fn language(self) -> Language {
-        match self {
-            Self::Python => tree_sitter_python::LANGUAGE.into(),
-            Self::JavaScript => tree_sitter_javascript::LANGUAGE.into(),
-            Self::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
-            Self::Tsx => tree_sitter_typescript::LANGUAGE_TSX.into(),
-        }
+        super::quick::grammar(self).language()
     }
 
     pub(super) fn vocabulary(self) -> &'static Vocabulary {

@@ -145,7 +145,7 @@ fn no_format_shows_a_secret_or_a_credential() {
         ("key.pem", &format!("{dashes}BEGIN PRIVATE KEY{dashes}\n{body}\n{dashes}END PRIVATE KEY{dashes}\n")),
         ("app.py", &format!("PASSWORD = '{password}'\ntoken = jwt.encode(\n    claims,\n    '{key}',\n)\n")),
     ]);
-    for format in ["text", "json", "sarif", "markdown"] {
+    for format in ["text", "json", "sarif", "markdown", "html"] {
         let run = project.bugb(&["triage", "--all", "--format", format]).expect_status(1);
         assert_eq!(project.findings().len(), 4);
         let all = [run.stdout, run.stderr, project.read("report/findings.json"), project.read("report/triage.json")];

@@ -8,16 +8,18 @@ mod tests;
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use tree_sitter::{Node, QueryCursor, StreamingIterator, Tree};
+use tree_sitter::{QueryCursor, StreamingIterator, Tree};
 
 use self::context::Context;
 use super::facts::{Dialect, QuickMatch};
-use super::ir::Span;
+use super::tree::span_of;
 use crate::rules::Rules;
 use crate::rules::quick::{Grammar, QuickRule};
 
 /// Past this many places in a file, one pass over them all is cheaper than a descent to each.
 const MOST_DESCENTS: usize = 64;
+/// A pattern with two unanchored children has a match open for every pair, which could go on for minutes.
+const MOST_OPEN_MATCHES: u32 = 256;
 
 /// The quick rules' matches in `tree`, which was parsed from `text`, in source order.
 pub fn find(tree: &Tree, text: &str, dialect: Dialect, rules: &Rules) -> Vec<QuickMatch> {
@@ -54,7 +56,7 @@ fn is_general(found: &QuickMatch) -> bool {
     found.rule == "hardcoded-credential"
 }
 
-fn grammar(dialect: Dialect) -> Grammar {
+pub(super) fn grammar(dialect: Dialect) -> Grammar {
     match dialect {
         Dialect::Python => Grammar::Python,
         Dialect::JavaScript => Grammar::JavaScript,
@@ -66,7 +68,7 @@ fn grammar(dialect: Dialect) -> Grammar {
 fn run(rule: &QuickRule, grammar: Grammar, place: Range<usize>, context: &mut Context, found: &mut Vec<QuickMatch>) {
     let compiled = rule.compiled(grammar);
     let mut cursor = QueryCursor::new();
-    cursor.set_byte_range(place);
+    cursor.set_byte_range(place).set_match_limit(MOST_OPEN_MATCHES);
     let mut matches = cursor.matches(&compiled.query, context.root, context.text.as_bytes());
     while let Some(matched) = matches.next() {
         let pattern = &compiled.patterns[matched.pattern_index];
@@ -74,21 +76,11 @@ fn run(rule: &QuickRule, grammar: Grammar, place: Range<usize>, context: &mut Co
         if context.all_hold(&pattern.required, matched) {
             found.push(QuickMatch {
                 rule: rule.id,
-                span: span(node),
+                span: span_of(node),
                 note: pattern.note.clone().unwrap_or_else(|| format!("matches the rule {}", rule.id)),
                 certain: pattern.certain_if.as_ref().is_some_and(|conditions| context.all_hold(conditions, matched)),
                 shape: shape::of(node, context.text),
             });
         }
-    }
-}
-
-fn span(node: Node) -> Span {
-    let (start, end) = (node.start_position(), node.end_position());
-    Span {
-        line: start.row as u32 + 1,
-        column: start.column as u32,
-        end_line: end.row as u32 + 1,
-        end_column: end.column as u32,
     }
 }

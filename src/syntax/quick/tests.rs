@@ -16,7 +16,7 @@ static RULES: LazyLock<Rules> = LazyLock::new(|| Rules::load(&[]).unwrap());
 
 fn matches(text: &str, dialect: Dialect) -> Vec<QuickMatch> {
     let mut parser = tree_sitter::Parser::new();
-    parser.set_language(&grammar(dialect).language()).unwrap();
+    parser.set_language(&dialect.language()).unwrap();
     find(&parser.parse(text, None).unwrap(), text, dialect, &RULES)
 }
 
@@ -62,6 +62,12 @@ fn a_shape_survives_harmless_edits() {
 fn many_matches_in_one_file_are_all_found() {
     let count = MOST_DESCENTS * 3;
     assert_eq!(matches(&"requests.get(url, verify=False)\n".repeat(count), Dialect::Python).len(), count);
+}
+
+#[test]
+fn a_match_is_found_after_a_very_long_list_of_arguments() {
+    let text = format!("f({})\nos.getenv('SECRET_KEY', 'k9Zp2mQ7x')\n", "'SECRET_KEY', 'a',\n".repeat(3000));
+    assert_eq!(matches(&text, Dialect::Python).iter().map(|found| found.span.line).collect::<Vec<_>>(), [3002]);
 }
 
 #[test]

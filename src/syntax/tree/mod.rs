@@ -212,7 +212,7 @@ fn has_operator(kind: Kind) -> bool {
     )
 }
 
-fn span_of(node: tree_sitter::Node) -> Span {
+pub(super) fn span_of(node: tree_sitter::Node) -> Span {
     let (start, end) = (node.start_position(), node.end_position());
     Span {
         line: start.row as u32 + 1,
