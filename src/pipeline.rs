@@ -160,7 +160,9 @@ impl Pipeline {
 impl Run<'_> {
     fn outcome(&mut self, plan: &Plan, sides: &Sides) -> Result<Outcome> {
         let policy = self.policy;
-        let history = History::read(self.workspace, &plan.commits, sides.tip().commit)?;
+        // An editor runs on every keystroke, and has no line on which to show what only history holds.
+        let commits = if self.request.buffers.is_empty() { &plan.commits[..] } else { &[] };
+        let history = History::read(self.workspace, commits, sides.tip().commit)?;
         let gathered = self.gather(&sides.all, history.jobs(policy).map(|(_, job)| job))?;
         let (in_history, removed_secrets) = history.secrets(&gathered, policy)?;
         let evidence = |at: usize| Evidence {

@@ -84,10 +84,14 @@ fn pushes(git: &Git, updates: &[RefUpdate]) -> Result<Vec<(Push, Option<String>)
             unknown.map(|old| format!("the remote's {name} is at {old}, which was never fetched, so it is no base"));
         let outgoing = git.outgoing(&tip, old_tip, &published)?;
         let is_repeat = pushes.iter().any(|(push, _)| push.tip == tip && push.bases == outgoing.bases);
-        if !is_repeat && !outgoing.bases.contains(&tip) {
+        if !is_repeat {
             pushes.push((Push { name, tip, bases: outgoing.bases, commits: outgoing.commits }, notice));
         }
     }
+    // A ref that is its own base adds nothing. One is enough for the report, however many tags are pushed.
+    let adds_nothing = |push: &Push| push.bases.contains(&push.tip);
+    pushes.sort_by_key(|(push, _)| adds_nothing(push));
+    pushes.truncate(pushes.partition_point(|(push, _)| !adds_nothing(push)).max(1));
     Ok(pushes)
 }
 
@@ -111,7 +115,7 @@ fn show(pipeline: &Pipeline, mut outcomes: Vec<Outcome>) -> Result<Exit> {
         }
     }
     let Some(mut outcome) = outcomes.pop() else {
-        print("bugb: nothing stops this push (it sends no new commit)\n")?;
+        print("bugb: nothing was checked, since git named no commit to push\n")?;
         return Ok(Exit::Clean);
     };
     let is_printed = !outcomes.is_empty();

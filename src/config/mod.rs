@@ -8,8 +8,6 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::rules::catalogue::Severity;
-
 pub const SETTINGS_FILE: &str = "bugb.toml";
 
 /// The version of `bugb.toml` that this build reads.
@@ -27,6 +25,15 @@ pub struct Settings {
     pub triage: TriageSettings,
     pub verify: VerifySettings,
     pub judge: JudgeSettings,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Severity {
+    Low,
+    Medium,
+    High,
+    Critical,
 }
 
 /// What stops a push.

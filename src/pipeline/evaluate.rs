@@ -110,7 +110,8 @@ impl Evidence<'_> {
                 Ok(_) | Err(Failure::Read(ReadError::Link)) => {}
                 Err(_) if named.contains(file.path.as_str()) => {}
                 Err(failure) if file.path.ends_with('/') => {
-                    gaps.push(gap(&file.path, None, failure.to_string(), false))
+                    let expected = matches!(failure, Failure::Read(ReadError::Submodule));
+                    gaps.push(gap(&file.path, None, failure.to_string(), expected));
                 }
                 Err(failure) => gaps.push(gap(&file.path, None, format!("not searched for secrets: {failure}"), true)),
             }

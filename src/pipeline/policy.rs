@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::RuleSet;
 use super::evidence::Evidence;
@@ -79,6 +79,12 @@ fn rule_files(snapshot: &Snapshot) -> impl Iterator<Item = &File> {
 }
 
 fn read_settings(snapshot: &Snapshot) -> Result<Settings> {
+    let is_misnamed = |file: &&File| file.path.trim_start_matches('.').eq_ignore_ascii_case(SETTINGS_FILE);
+    if snapshot.file(SETTINGS_FILE).is_none()
+        && let Some(file) = snapshot.files().iter().find(is_misnamed)
+    {
+        bail!("{} is not read: settings go in {SETTINGS_FILE}", file.path);
+    }
     Ok(Settings::parse(&snapshot.text(SETTINGS_FILE)?.unwrap_or_default())?)
 }
 

@@ -16,6 +16,8 @@ pub enum ReadError {
     TooLarge,
     #[error("a link, which is not followed")]
     Link,
+    #[error("a repository of its own, which is not entered")]
+    Submodule,
     #[error("not text")]
     Media,
     #[error("changed while it was being read")]
@@ -32,7 +34,7 @@ impl From<std::io::Error> for ReadError {
 
 #[derive(Clone, Debug)]
 pub struct File {
-    /// From the root, with `/` between its parts.
+    /// From the root, with `/` between its parts. A folder that cannot be entered is listed too, with a `/` at its end.
     pub path: String,
     /// Files with equal ids have equal content.
     pub id: ObjectId,

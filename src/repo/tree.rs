@@ -39,12 +39,12 @@ fn entries(mut rest: &[u8], tree: ObjectId) -> Result<Vec<Entry<'_>>> {
     Ok(entries)
 }
 
-/// A file of a tree or the index. A submodule is none: it is pushed from its own repository.
-pub(super) fn stored_file(path: String, mode: &[u8], id: ObjectId) -> Option<File> {
+/// An entry of a tree or the index.
+pub(super) fn stored_file(path: String, mode: &[u8], id: ObjectId) -> File {
     match mode {
-        b"160000" => None,
-        b"120000" => Some(disk::unreadable(path, ReadError::Link)),
-        _ => Some(File { path, id, content: Content::Blob }),
+        b"160000" => File { id, ..disk::unreadable(path + "/", ReadError::Submodule) },
+        b"120000" => disk::unreadable(path, ReadError::Link),
+        _ => File { path, id, content: Content::Blob },
     }
 }
 
@@ -113,7 +113,7 @@ impl Walk<'_> {
                 let others: Vec<ObjectId> = namesakes.filter(|other| other.is_tree()).map(|other| other.id).collect();
                 self.folder(&(path + "/"), entry.id, &others)?;
             } else {
-                self.files.extend(stored_file(path, entry.mode, entry.id));
+                self.files.push(stored_file(path, entry.mode, entry.id));
             }
         }
         Ok(())

@@ -96,28 +96,33 @@ impl Workspace {
             if entry.tag == "M" {
                 bail!("{} has a merge conflict: resolve it and stage the result", String::from_utf8_lossy(entry.path));
             }
-            files.extend(entry.file());
+            files.push(entry.file());
         }
         Ok(Snapshot::new(files, self.git.clone()))
     }
 }
 
-/// The paths to look for on disk, and the files that a sparse checkout keeps only in the index.
+/// The paths to look for on disk, and what is not read from there: submodules, and files outside a sparse checkout.
 fn working_files(git: &Git) -> Result<(Vec<PathBuf>, Vec<File>)> {
     if git.program.work_tree.is_none() {
         bail!("a bare repository has no working tree: name a change with --range");
     }
     let listing = git.program.run(&["ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard"], "")?;
-    let (mut on_disk, mut sparse) = (Vec::new(), Vec::new());
+    let (mut on_disk, mut elsewhere) = (Vec::new(), Vec::new());
     for line in listing.split(|&byte| byte == 0) {
-        if let Some(untracked) = line.strip_prefix(b"? ") {
-            on_disk.push(disk::path_from_git(untracked));
-        } else if let Some(entry) = IndexEntry::parse(line) {
-            on_disk.push(disk::path_from_git(entry.path));
-            sparse.extend((entry.tag == "S").then(|| entry.file()).flatten());
+        match (line.strip_prefix(b"? "), IndexEntry::parse(line)) {
+            (Some(nested), _) if nested.ends_with(b"/") => {
+                elsewhere.push(disk::unreadable(disk::name_from_git(nested).into_owned(), ReadError::Submodule));
+            }
+            (Some(untracked), _) => on_disk.push(disk::path_from_git(untracked)),
+            (None, Some(entry)) => {
+                on_disk.push(disk::path_from_git(entry.path));
+                elsewhere.extend((entry.tag == "S" || entry.mode == "160000").then(|| entry.file()));
+            }
+            (None, None) => {}
         }
     }
-    Ok((on_disk, sparse))
+    Ok((on_disk, elsewhere))
 }
 
 /// A file past the size limit is not hashed. If git finds it unchanged it takes the index's id, and so is not new.
@@ -154,7 +159,7 @@ impl<'a> IndexEntry<'a> {
         Some(Self { tag, mode, id, path: &line[tab + 1..] })
     }
 
-    fn file(&self) -> Option<File> {
+    fn file(&self) -> File {
         stored_file(disk::name_from_git(self.path).into_owned(), self.mode.as_bytes(), self.id)
     }
 }

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+
+pub use crate::config::Severity;
 
 /// A `<id>.toml` for each rule, and `<id>.<language>.scm` for each quick one.
 pub(super) static BUILT_IN_FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/queries/rules");
@@ -14,15 +16,6 @@ static BUILT_IN: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     let files = BUILT_IN_FILES.files().filter(|file| file.path().extension().is_some_and(|end| end == "toml"));
     files.map(|file| toml::from_slice(file.contents()).expect("a test loads every built-in rule")).collect()
 });
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Severity {
-    Low,
-    Medium,
-    High,
-    Critical,
-}
 
 /// The languages that a rule has queries and examples for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]

@@ -80,7 +80,7 @@ fn every_ref_of_a_push_is_checked_and_reported() {
 #[test]
 fn a_new_branch_is_compared_with_where_it_started() {
     let project = Project::published(&[("app.py", &flawed_app())]);
-    push(&project, &["main:refs/heads/copy"]).expect_status(0).expect_text("no new commit");
+    push(&project, &["main:refs/heads/copy"]).expect_status(0).expect_text("1 old");
     project.git(&["switch", "-qc", "feature"]);
     project.commit(&[("more.py", &flawed_module("more"))]);
     project.push().expect_stopped();
@@ -93,7 +93,7 @@ fn a_deletion_and_an_empty_push_go_through() {
     push(&project, &["main:refs/heads/old"]).expect_status(0);
     project.commit(&[("app.py", &flawed_app())]);
     push(&project, &[":old"]).expect_status(0);
-    push(&project, &["origin/main:main"]).expect_status(0);
+    push(&project, &["origin/main:main"]).expect_status(0).expect_text("nothing was checked");
 }
 
 #[test]

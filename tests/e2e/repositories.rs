@@ -166,6 +166,7 @@ fn odd_names_links_submodules_and_attributes() {
     let pushed = project.report("findings.json");
     assert_eq!(pushed["findings"][0]["path"], "caf%E9 \n.py");
     assert_eq!(pushed["coverage"]["not_analysed"][0]["path"], "loop.py");
+    assert_eq!(pushed["coverage"]["not_analysed"][1]["path"], "module.js/");
     project.bugb(&["triage"]).expect_status(1);
     assert_eq!(project.report("findings.json")["gate"], pushed["gate"]);
 }

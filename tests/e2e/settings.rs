@@ -33,6 +33,8 @@ fn the_file_reads_the_same_however_it_is_saved() {
     }
     project.write("bugb.toml", "[gate]\nmode = \"Warn\"\n");
     project.bugb(&["triage"]).expect_status(2).expect_text("`warn`");
+    std::fs::rename(project.root.join("bugb.toml"), project.root.join(".Bugb.toml")).unwrap();
+    project.bugb(&["triage"]).expect_status(2).expect_text("settings go in bugb.toml");
 }
 
 #[test]

@@ -187,12 +187,10 @@ impl Place {
 
     fn copy<'a>(&self, packs: impl Iterator<Item = &'a Pack>, wanted: impl Fn(Key) -> bool) -> io::Result<()> {
         let mut writer = Writer::create(&self.folder)?;
-        let mut copied = FxHashSet::default();
         for pack in packs {
             for entry in pack.entries().filter(|entry| wanted(entry.key)) {
                 if let Some(value) = pack.read(entry)
                     && writer.bytes + value.len() as u64 <= self.max_bytes / 8 * 5
-                    && copied.insert(entry.key)
                 {
                     writer.add(entry.key, &value)?;
                 }

@@ -2,6 +2,7 @@
 //!
 //! A pack is written under a temporary name and never changed, so readers need no lock.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -91,7 +92,7 @@ fn read_at(file: &File, offset: u64, length: usize) -> io::Result<Vec<u8>> {
 /// A pack in the making. Dropped unfinished, it leaves nothing behind.
 pub(super) struct Writer {
     file: BufWriter<NamedTempFile>,
-    entries: Vec<Entry>,
+    entries: BTreeMap<Key, Entry>,
     pub bytes: u64,
 }
 
@@ -99,22 +100,24 @@ impl Writer {
     pub fn create(folder: &Path) -> io::Result<Self> {
         std::fs::create_dir_all(folder)?;
         let file = NamedTempFile::with_prefix_in(TEMPORARY_PREFIX, folder)?;
-        Ok(Self { file: BufWriter::with_capacity(1 << 16, file), entries: Vec::new(), bytes: 0 })
+        Ok(Self { file: BufWriter::with_capacity(1 << 16, file), entries: BTreeMap::new(), bytes: 0 })
     }
 
     pub fn add(&mut self, key: Key, value: &[u8]) -> io::Result<()> {
+        if self.entries.contains_key(&key) {
+            return Ok(());
+        }
         let narrow = |number: u64| u32::try_from(number).map_err(io::Error::other);
         let (offset, length) = (narrow(self.bytes)?, narrow(value.len() as u64)?);
         self.file.write_all(value)?;
-        self.entries.push(Entry { key, offset, length, checksum: xxh3_64(value) });
+        self.entries.insert(key, Entry { key, offset, length, checksum: xxh3_64(value) });
         self.bytes += u64::from(length);
         Ok(())
     }
 
     /// It does not wait for the disk: what a power cut tears fails its checksum and is computed again.
     pub fn finish(mut self, path: &Path) -> io::Result<()> {
-        self.entries.sort_by_key(|entry| entry.key);
-        let index: Vec<u8> = self.entries.iter().flat_map(|entry| entry.to_bytes()).collect();
+        let index: Vec<u8> = self.entries.values().flat_map(|entry| entry.to_bytes()).collect();
         self.file.write_all(&index)?;
         self.file.write_all(&(index.len() as u64).to_le_bytes())?;
         self.file.write_all(&xxh3_64(&index).to_le_bytes())?;
