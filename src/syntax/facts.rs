@@ -33,6 +33,7 @@ pub struct FileFacts {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Function {
     pub header: Header,
+    #[serde(with = "serde_bytes")]
     encoded: Vec<u8>,
     #[serde(skip)]
     decoded: OnceLock<Body>,
