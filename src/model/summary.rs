@@ -26,11 +26,11 @@ pub fn lines(model: &ThreatModel) -> Vec<String> {
         ]);
         said.retain(|located| !matches!(located.claim(), Claim::Define(_)));
         said.sort_by_key(|located| (located.claim().exposure().is_none(), located.claim().verb()));
-        lines.extend(said.into_iter().map(entry));
+        lines.extend(said.into_iter().flat_map(entry));
     }
     for (heading, said) in others {
         lines.extend([String::new(), heading.to_owned()]);
-        lines.extend(said.into_iter().map(entry));
+        lines.extend(said.into_iter().flat_map(entry));
     }
     lines
 }
@@ -58,8 +58,12 @@ fn counts(model: &ThreatModel) -> String {
     format!("Annotations: {}", counts.join(", "))
 }
 
-fn entry(located: &Located) -> String {
-    format!("  {}  ({}:{})", located.claim(), located.subject_path(), located.subject_span().line)
+/// The annotation, and below it the text of those that ask something of the reader.
+fn entry(located: &Located) -> impl Iterator<Item = String> {
+    let claim = format!("  {}  ({}:{})", located.claim(), located.subject_path(), located.subject_span().line);
+    let asks = matches!(located.claim().verb(), "exposes" | "confirmed" | "accepts" | "entitles" | "audit" | "assumes");
+    let text = (asks && !located.text().is_empty()).then(|| format!("      {}", shortened(located.text())));
+    [claim].into_iter().chain(text)
 }
 
 fn shortened(text: &str) -> String {

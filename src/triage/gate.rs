@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::case::{Judge, would_stop};
-use super::{Assessment, Base, Lift, Policy};
-use crate::findings::Finding;
+use super::case::{Case, Judge, would_stop};
+use super::entitlement::Pin;
+use super::{Assessment, Base, Lift, LiftKind};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Gate {
@@ -25,22 +25,23 @@ pub struct Lifted {
     pub lift: Lift,
 }
 
-/// `assessments` are those of `findings`, in their order.
-pub(super) fn decide(findings: &[Finding], assessments: &[Assessment], bases: &[Base], policy: &Policy) -> Gate {
+/// `assessments` are those of the tip's findings, in their order.
+pub(super) fn decide(tip: &Judge, assessments: &[Assessment], bases: &[Base]) -> Gate {
+    let policy = tip.policy;
     let judges: Vec<Judge> = bases.iter().map(|base| Judge::new(base.side, &[], policy)).collect();
     let mut gate = Gate::default();
-    for (index, (finding, assessment)) in findings.iter().zip(assessments).enumerate() {
+    for (index, (finding, assessment)) in tip.side.findings.iter().zip(assessments).enumerate() {
         if !would_stop(finding, policy) {
             continue;
         }
-        // For each partner whose verdict would stop a push, whether it was lifted.
-        let mut partners_lifted = bases.iter().zip(&judges).filter_map(|(base, judge)| {
+        // For each partner whose verdict would stop a push, the act that lifted it.
+        let mut earlier_acts = bases.iter().zip(&judges).filter_map(|(base, judge)| {
             let partner = base.partners.get(index).copied().flatten()?;
-            would_stop(&base.side.findings[partner], policy).then(|| judge.case(partner).lift().is_some())
+            would_stop(&base.side.findings[partner], policy).then(|| act(&judge.case(partner)))
         });
         match &assessment.lifted_by {
-            None if partners_lifted.all(|lifted| lifted) => gate.keys.push(assessment.key.clone()),
-            Some(lift) if !partners_lifted.any(|lifted| lifted) => {
+            None if earlier_acts.all(|earlier| earlier.is_some()) => gate.keys.push(assessment.key.clone()),
+            Some(lift) if !earlier_acts.any(|earlier| earlier == act(&tip.case(index))) => {
                 gate.lifted.push(Lifted { key: Some(assessment.key.clone()), lift: lift.clone() });
             }
             _ => {}
@@ -48,4 +49,12 @@ pub(super) fn decide(findings: &[Finding], assessments: &[Assessment], bases: &[
     }
     gate.blocked = !gate.keys.is_empty() && !policy.warn_only;
     gate
+}
+
+/// What lifts a finding, in terms that outlast moved lines. A renewed or rewritten lift is another act.
+fn act(case: &Case) -> Option<String> {
+    let lift = case.lift()?;
+    let guard =
+        case.effective_entitlement().filter(|_| lift.by == LiftKind::Entitlement).and_then(|it| it.guard.as_ref());
+    Some(guard.map_or(lift.reason, |guard| Pin::of(guard).digest))
 }

@@ -15,6 +15,8 @@ mod records;
 mod rubric;
 mod score;
 pub mod store;
+#[cfg(test)]
+mod tests;
 mod trust;
 
 pub use assessment::*;
@@ -36,7 +38,7 @@ pub fn assess(tip: Side, bases: &[Base], policy: &Policy) -> Triage {
     let judge = Judge::new(tip, bases, policy);
     let assessments: Vec<Assessment> =
         (0..tip.findings.len()).map(|index| rubric::assess(&judge.case(index))).collect();
-    let gate = gate::decide(tip.findings, &assessments, bases, policy);
+    let gate = gate::decide(&judge, &assessments, bases);
     Triage { assessments, gate }
 }
 

@@ -2,8 +2,11 @@
 
 mod cache;
 mod changes;
+mod console;
+mod decisions;
 mod disclosure;
 mod door;
+mod entitlements;
 mod evidence;
 mod imports;
 mod install;
@@ -11,9 +14,11 @@ mod judge;
 mod probes;
 mod push;
 mod repositories;
+mod rubric;
 mod rules;
 mod scope;
 mod settings;
 mod stand_in;
 mod support;
+mod threat_model;
 mod walkthrough;

@@ -1,0 +1,122 @@
+//! The rubric's inputs that come from probes, reports and the scope. The rest is tested through the binary.
+
+use super::*;
+use crate::analysis::{Confidence, EntryKind, EntryPoint, Guard, GuardKind, Place};
+use crate::findings::{Finding, Identity, Status, Verdict};
+use crate::model::{FileModel, ThreatModel};
+use crate::rules::catalogue::Severity;
+use crate::syntax::ir::Span;
+
+const ENTITLED: &str = "@actor Operator (#op)\n@entitles #op to export on shop.web against ssrf -- \"guards.py:8\"";
+
+fn place(path: &str, line: u32) -> Place {
+    Place { path: path.into(), span: Span { line, end_line: line, ..Span::default() } }
+}
+
+/// Behind an operator's guard, on every path or not.
+fn finding(on_every_path: bool) -> Finding {
+    let guard = Guard {
+        kind: GuardKind::Role,
+        name: "operator_only".into(),
+        role: "operator".into(),
+        test: place("guards.py", 8),
+        function: None,
+        applied: Vec::new(),
+        digest: "a".into(),
+        on_every_path,
+    };
+    let entry = EntryPoint {
+        kind: EntryKind::Http,
+        framework: "flask".into(),
+        method: "POST".into(),
+        route: "/export".into(),
+        handler_name: "export".into(),
+        handler: place("shop/web.py", 3),
+        registration: place("shop/web.py", 3),
+        guards: vec![guard.clone()],
+    };
+    Finding {
+        identity: Identity::of_match("ssrf", "", ""),
+        asset: "shop.web".into(),
+        rule: "ssrf".into(),
+        threat: "ssrf".into(),
+        cwe: vec!["CWE-918".into()],
+        severity: Severity::High,
+        place: place("shop/web.py", 5),
+        message: String::new(),
+        fix: String::new(),
+        entry: Some(entry),
+        input: None,
+        guards: vec![guard],
+        can_stop: true,
+        new: true,
+        verdict: Verdict { status: Status::Traced, confidence: Confidence::High, trace: Vec::new() },
+    }
+}
+
+fn assessed(finding: Finding, annotations: &str, exclusions: Option<&[Exclusion]>, policy: &Policy) -> Assessment {
+    let model = &ThreatModel::new([("a.gal".to_owned(), FileModel::of_text("a.gal", annotations))]);
+    let side = Side { findings: &[finding], entry_points: &[], model, records: &Records::default(), exclusions };
+    assess(side, &[], policy).assessments.remove(0)
+}
+
+#[test]
+fn privilege_is_established_by_the_guard_or_by_a_probe() {
+    let probe = |exercised: &[&str], role: &str, least| Measurement {
+        profile: exercised[exercised.len() - 1].into(),
+        role: role.into(),
+        exercised: exercised.iter().map(|&name| name.into()).collect(),
+        least,
+    };
+    for (on_every_path, measurement, effective) in [
+        (true, None, true),
+        (false, None, false),
+        (false, Some(probe(&["anonymous", "one"], "operator", true)), true),
+        (false, Some(probe(&["one"], "operator", false)), false),
+        (true, Some(probe(&["anonymous"], "", true)), false),
+        (true, Some(probe(&["anonymous", "one"], "guest", true)), false),
+        (true, Some(probe(&["anonymous", "operator", "one"], "root", true)), true),
+    ] {
+        let finding = finding(on_every_path);
+        let measurements = measurement.iter().map(|it| (finding.identity.hex.clone(), it.clone())).collect();
+        let assessment = assessed(finding, ENTITLED, None, &Policy { measurements, ..Policy::default() });
+        let disposition = if effective { Disposition::ByDesign } else { Disposition::NeedsDecision };
+        assert_eq!((assessment.disposition, assessment.stopping), (disposition, !effective), "{measurement:?}");
+        assert_eq!(assessment.min_privilege.measured, measurement.is_some_and(|it| it.least));
+    }
+}
+
+#[test]
+fn an_exclusion_comes_first_and_lifts() {
+    for (target, covers) in [
+        (Excluded::Asset("shop".into()), true),
+        (Excluded::Asset("sho".into()), false),
+        (Excluded::Path("shop/".into()), true),
+        (Excluded::Path("*.js".into()), false),
+    ] {
+        let exclusions = [Exclusion { target, reason: "retired".into(), file: "scope.json".into() }];
+        let assessment = assessed(finding(false), ENTITLED, Some(&exclusions), &Policy::default());
+        assert_eq!((assessment.disposition == Disposition::OutOfScope, assessment.stopping), (covers, !covers));
+        assert!(!assessment.unresolved.contains(&Item::OutOfDocumentedScope));
+    }
+}
+
+#[test]
+fn an_earlier_report_and_an_opinion_lift_nothing() {
+    let reported = |disputed| {
+        let report =
+            EarlierReport { asset: "shop.web".into(), threat: "SSRF".into(), reference: "R1".into(), disputed };
+        Policy { earlier_reports: Some(vec![report]), ..Policy::default() }
+    };
+    let doubt =
+        Opinion { model: "m".into(), exploitable: None, in_scope: None, false_alarm: Some(true), reason: "".into() };
+    let doubted = Policy { opinions: [(finding(true).identity.hex, doubt)].into(), ..Policy::default() };
+    for (policy, disposition) in [
+        (reported(false), Disposition::AlreadyKnown),
+        (reported(true), Disposition::NeedsDecision),
+        (doubted, Disposition::NeedsDecision),
+    ] {
+        let assessment = assessed(finding(true), "", None, &policy);
+        assert_eq!((assessment.disposition, assessment.stopping), (disposition, true));
+    }
+}
