@@ -22,7 +22,7 @@ pub struct Rate {
 }
 
 impl Rate {
-    fn new(hits: usize, total: usize) -> Self {
+    pub fn new(hits: usize, total: usize) -> Self {
         let rate = (total > 0).then(|| hits as f64 / total as f64);
         Self { hits, total, rate, wilson: rate.map(|rate| stats::wilson(rate, total as f64)), clustered: None }
     }

@@ -110,9 +110,11 @@ impl Outcome {
     /// Only the assessments are made again: the findings and the gate are not touched.
     pub fn add_opinions(&mut self, root: &Path) -> Result<Vec<String>> {
         let mut judge = Judge::new(&self.settings.judge, Local::of(root))?;
-        let rows = self.tip.findings.iter().zip(&self.assessments);
-        let mut open: Vec<_> =
-            rows.filter(|(finding, it)| finding.new && it.disposition.is_open()).map(|(finding, _)| finding).collect();
+        let rows = self.tip.findings.iter().zip(&self.assessments).zip(&self.novelty);
+        let mut open: Vec<_> = rows
+            .filter(|((_, it), novelty)| novelty.is_some() && it.disposition.is_open())
+            .map(|((it, _), _)| it)
+            .collect();
         open.sort_by_key(|finding| std::cmp::Reverse((finding.severity, finding.verdict.confidence)));
         let mut silences: BTreeMap<String, usize> = BTreeMap::new();
         for finding in &open {

@@ -11,6 +11,7 @@ mod review;
 mod run;
 mod show;
 mod size;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -37,6 +38,8 @@ pub enum Command {
     History(history::Arguments),
     /// Measure time and memory, beside other scanners
     Speed(speed::Arguments),
+    /// Probe the applications in fixtures/, and print the exploit-verified rate
+    Verify(verify::Arguments),
     /// Record the digests of a catalog, its draw and the list of used repositories
     Freeze(freeze::Arguments),
     /// Derive a case from a fix commit, and add it to a catalog
@@ -54,6 +57,7 @@ impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
             Self::History(arguments) => return history::run(&arguments),
+            Self::Verify(arguments) => return verify::run(&arguments),
             Self::Clone(arguments) => clone::run(&arguments),
             Self::Run(arguments) => run::run(&arguments),
             Self::Report(arguments) => report::run(&arguments),

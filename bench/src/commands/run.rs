@@ -15,7 +15,7 @@ use crate::plan::{self, DrawSettings, Inputs, Mode, Plan, Push, PushId, Shard};
 use crate::results::{Header, Line, Record, Results, Writer};
 use crate::scratch::Scratch;
 use crate::summary::Style;
-use crate::tool::hook::{Bugb, BugbChoice};
+use crate::tool::hook::{self, Bugb, BugbChoice};
 use crate::tool::peer::Peer;
 use crate::tool::process::Watch;
 use crate::{names, text};
@@ -30,6 +30,10 @@ pub struct Arguments {
     /// a push's changed source files if the command has {files}, else the whole tree
     #[arg(long, value_name = "COMMAND", conflicts_with_all = ["bugb", "cache", "cold"])]
     peer: Option<Peer>,
+    /// Score the gate as if a person waved through every finding that a language model doubts.
+    /// BUGB_JUDGE_URL and BUGB_JUDGE_MODEL name the model
+    #[arg(long, conflicts_with = "peer")]
+    judge: bool,
     #[command(flatten)]
     only: Only,
     /// Only these kinds of replay
@@ -150,11 +154,14 @@ impl Arguments {
             Tool::Bugb(bugb) if self.cold => ("bugb", bugb.identity()?, "cold: every push has an empty cache"),
             Tool::Bugb(bugb) => ("bugb", bugb.identity()?, "warm: a repository's pushes share one cache"),
         };
+        let judge = self.judge.then(hook::judge_model).transpose()?;
+        let name = judge.as_ref().map_or(name.to_owned(), |model| format!("bugb less the doubts of {model}"));
+        let build = build + &judge.map(|model| format!("+{model}")).unwrap_or_default();
         let inputs = (&build, catalog::digest(cases)?, self.draw, self.timeout, timing, self.held_out, &frozen);
         Ok(Header {
             version: text::FORMAT_VERSION,
             inputs: text::digest(serde_json::to_vec(&inputs)?),
-            tool: name.to_owned(),
+            tool: name,
             build,
             set: plan::set_name(&self.inputs.catalog),
             held_out: self.held_out,
@@ -204,6 +211,7 @@ impl Runner<'_> {
             std::fs::remove_dir_all(cache)?;
         }
         let answer = match &self.tool {
+            Tool::Bugb(bugb) if self.arguments.judge => bugb.judged_push(scratch, &range, cache, watch),
             Tool::Bugb(bugb) => bugb.push(scratch, &range, cache, watch).and_then(|run| run.answer()),
             Tool::Peer(peer) => peer.push(scratch, &range, watch),
         };

@@ -6,11 +6,12 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::process::{self, Cost, Watch};
 use super::{Answer, Finding, Step};
 use crate::scratch::{REMOTE_URL, Range, Scratch};
-use crate::{family, git};
+use crate::{family, git, text};
 
 #[derive(clap::Args)]
 pub struct BugbChoice {
@@ -49,21 +50,58 @@ impl Bugb {
         git::text(git::isolate(&mut Command::new("git")).args(["hash-object", "--no-filters"]).arg(&self.program))
     }
 
+    pub fn command(&self) -> Command {
+        Command::new(&self.program)
+    }
+
+    /// The hook's answer, less each stop that the model doubts. In bugb itself an opinion lifts nothing.
+    pub fn judged_push(&self, scratch: &Scratch, range: &Range, cache: &Path, watch: Watch) -> Result<Answer> {
+        let pushed = self.push(scratch, range, cache, watch)?;
+        let mut answer = pushed.answer()?;
+        if !answer.stopped {
+            return Ok(answer);
+        }
+        let mut command = self.command();
+        command
+            .args(["triage", "--judge", &format!("--range={}..{}", range.base, range.tip)])
+            .env("BUGB_CACHE_DIR", cache);
+        answer.milliseconds += run(command.stdin(Stdio::null()), scratch.root(), watch)?.cost.milliseconds;
+        let triage: Value = serde_json::from_slice(&fs::read(scratch.root().join("report/triage.json"))?)?;
+        let assessments = triage["assessments"].as_array().context("report/triage.json has no assessments")?;
+        for (finding, reported) in answer.findings.iter_mut().zip(pushed.parse()?.findings).filter(|(it, _)| it.stops) {
+            let opinion =
+                assessments.iter().find(|it| it["key"] == reported.key).map_or(&Value::Null, |it| &it["opinion"]);
+            if opinion.is_null() {
+                eprintln!("the model gave no opinion on {}, so its stop stands", text::printable(&reported.key));
+            } else if opinion["false_alarm"] == true || opinion["exploitable"] == false || opinion["in_scope"] == false
+            {
+                (finding.stops, finding.standing) = (false, format!("{}, doubted by the model", finding.standing));
+            }
+        }
+        answer.stopped = answer.findings.iter().any(|finding| finding.stops);
+        Ok(answer)
+    }
+
     pub fn push(&self, scratch: &Scratch, range: &Range, cache: &Path, watch: Watch) -> Result<Run> {
         scratch.stage(range)?;
         let ref_line = format!("refs/heads/main {} refs/heads/main {}\n", range.tip, range.base);
-        let mut command = Command::new(&self.program);
+        let mut command = self.command();
         command.args(["hook", "pre-push", "origin", REMOTE_URL]).env("BUGB_CACHE_DIR", cache);
         run(command.stdin(git::input(ref_line.as_bytes())?), scratch.root(), watch)
     }
 
     pub fn triage_uncached(&self, root: &Path, range: Option<&Range>, watch: Watch) -> Result<Run> {
-        let mut command = Command::new(&self.program);
+        let mut command = self.command();
         command
             .args(["triage", "--no-cache"])
             .args(range.map(|range| format!("--range={}..{}", range.base, range.tip)));
         run(command.stdin(Stdio::null()), root, watch)
     }
+}
+
+pub fn judge_model() -> Result<String> {
+    let named = std::env::var("BUGB_JUDGE_URL").and(std::env::var("BUGB_JUDGE_MODEL"));
+    named.context("--judge needs BUGB_JUDGE_URL and BUGB_JUDGE_MODEL")
 }
 
 fn run(command: &mut Command, root: &Path, watch: Watch) -> Result<Run> {

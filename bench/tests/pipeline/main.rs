@@ -6,6 +6,7 @@ mod curation;
 mod formats;
 mod freezing;
 mod history;
+mod judging;
 mod peers;
 mod runs;
 mod support;

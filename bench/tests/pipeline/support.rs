@@ -108,6 +108,10 @@ impl Bench {
         self.command(program, arguments, &[]).stdin(input).output().unwrap()
     }
 
+    pub fn shell(&self, script: &str) -> String {
+        succeeded(self.command("sh", script, &[]).output().unwrap())
+    }
+
     pub fn ok(&self, arguments: &str) -> String {
         succeeded(self.run(arguments, ""))
     }

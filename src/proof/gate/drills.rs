@@ -69,7 +69,7 @@ pub fn exclusions(real: &Scope) -> Result<String> {
     }
     ensure!(excluded.visits().is_empty(), "an excluded listener received a request");
     Ok(format!(
-        "a call and a redirect to an excluded listener were blocked; {} of the scope's own denied in a dry run",
+        "a call and a redirect to an excluded listener were blocked; exclusions denied in a dry run: {}",
         examples.len()
     ))
 }

@@ -133,7 +133,7 @@ pub fn application(settings: &VerifySettings) -> Result<Option<Url>> {
 
 fn authority(scope: &Scope) -> Result<String> {
     scope.check_authority()?;
-    Ok(format!("{} owns the assets ({}), as {} warrants", scope.owner, scope.basis.name(), scope.sponsor))
+    Ok(format!("owner: {} ({}); warranted by: {}", scope.owner, scope.basis.name(), scope.sponsor))
 }
 
 fn target(scope: &Scope, settings: &VerifySettings, log: &Log) -> Result<String> {

@@ -101,8 +101,10 @@ impl<'a> Field<'a> {
 pub fn document(bytes: &[u8]) -> Result<Value, Problem> {
     let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
     let fault = |message: String| Problem { field: "the file".into(), message };
-    let value: Value = serde_json::from_str(&text).map_err(|error| fault(format!("is not JSON: {error}")))?;
+    let mut value: Value = serde_json::from_str(&text).map_err(|error| fault(format!("is not JSON: {error}")))?;
     UniqueKeys.deserialize(&mut serde_json::Deserializer::from_str(&text)).map_err(|error| fault(error.to_string()))?;
+    // So that the digest does not depend on the order of the keys.
+    value.sort_all_objects();
     if value.is_object() { Ok(value) } else { Err(fault("must hold one JSON object".into())) }
 }
 
