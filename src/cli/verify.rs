@@ -120,7 +120,8 @@ impl<'a> Run<'a> {
     fn probe_all(&self, prober: &mut Prober<'a>, local: &Local) -> Result<Vec<Row>> {
         let mut rows = Vec::new();
         for finding in &self.findings {
-            if prober.door.stopped().is_some() {
+            // Past any other stop the door sends nothing, and each finding is told why.
+            if prober.door.stopped() == Some(&door::Stop::Killed) {
                 break;
             }
             let conclusion = match self.approved_plan(finding, &mut prober.door) {

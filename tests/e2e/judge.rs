@@ -90,7 +90,8 @@ fn shielded_code_and_secrets_are_never_sent() {
 
 #[test]
 fn a_slow_absent_or_malformed_answer_is_no_opinion() {
-    let faults: [(fn() -> Reply, &str); 8] = [
+    type Fault = fn() -> Reply;
+    let faults: [(Fault, &str); 8] = [
         (|| reply(500, ""), "answered 500"),
         (|| reply(0, ""), "No opinion on 1"),
         (|| Reply { headers: "Retry-After: 0\r\n".into(), ..reply(429, "") }, "limiting the rate"),

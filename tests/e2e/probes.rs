@@ -32,6 +32,12 @@ fn verify(project: &Project, flags: &[&str]) -> Run {
     Run::of(project.command(BUGB).arg("verify").args(flags).envs(tokens), "")
 }
 
+/// [`GREETING`] with another sink for its `name`.
+fn passing_name_to(module: &str, sink: &str) -> String {
+    let source = GREETING.replace("return '<p>' +", "name =");
+    format!("import {module}\n{source}    {sink}\n    return ''\n")
+}
+
 fn echo(request: &Seen) -> Reply {
     reply(200, format!("<p>{}", request.query("name")))
 }
@@ -58,7 +64,8 @@ fn a_result_lasts_until_the_code_on_its_trace_changes() {
 
 #[test]
 fn an_unclear_answer_leaves_the_verdict_alone_and_says_why() {
-    let cases: [(fn(&Seen) -> Reply, &str); 5] = [
+    type Answer = fn(&Seen) -> Reply;
+    let cases: [(Answer, &str); 5] = [
         (|_| reply(0, ""), "did not answer"),
         (|_| reply(200, "<p>Welcome"), "did not come back"),
         (|_| reply(401, ""), "add an identity"),
@@ -139,9 +146,7 @@ fn a_request_that_may_change_state_needs_the_opt_in() {
 
 #[test]
 fn a_page_that_echoes_or_varies_is_no_sql_injection() {
-    let source = GREETING.replace("return '<p>' +", "import sqlite3\n    sqlite3.connect('db').execute('SELECT ' +")
-        + ")\n    return ''\n";
-    let source = source.replace("\n)", ")");
+    let source = passing_name_to("sqlite3", "sqlite3.connect('db').execute('SELECT ' + name)");
     let rows = |request: &Seen| if request.query("name") == "1" { "one row" } else { "no rows" };
     let echoing = StandIn::start(move |request| reply(200, format!("{} for {}", rows(request), request.url)));
     verify(&project_for(&echoing, &source, ""), &[]).expect_status(0).expect_text("1 not-reproduced");
@@ -149,4 +154,14 @@ fn a_page_that_echoes_or_varies_is_no_sql_injection() {
     verify(&project_for(&varying, &source, ""), &[])
         .expect_status(2)
         .expect_text("changes from one request to the next");
+}
+
+#[test]
+fn a_redirect_to_the_canary_is_no_ssrf() {
+    let server = StandIn::start(|request| Reply {
+        headers: format!("Location: {}\r\n", request.query("name")),
+        ..reply(302, "")
+    });
+    let project = project_for(&server, &passing_name_to("requests", "requests.get(name)"), "");
+    verify(&project, &[]).expect_status(2).expect_text("led to no call");
 }

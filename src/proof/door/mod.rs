@@ -36,7 +36,7 @@ pub enum Refusal {
     Denied(Denied),
     #[error("the request may change state, which needs --allow-state-change")]
     ChangesState,
-    #[error("the operator declined the request")]
+    #[error("the operator declined the request (verify.autonomy sets when bugb asks)")]
     Declined,
     #[error("the application did not answer ({0})")]
     NoAnswer(String),

@@ -136,7 +136,8 @@ impl<'a> Probe<'a> for Injection<'a> {
     }
 
     fn steps(&self, caller: Caller<'a>) -> Result<Vec<Step<'a>>> {
-        let follow_redirects = !matches!(self.sign, Sign::Redirect(_));
+        // Following a redirect to the canary would have bugb call it, and not the application.
+        let follow_redirects = !matches!(self.sign, Sign::Redirect(_) | Sign::Callback(..));
         let values = self.values.iter().map(|(label, value)| (*label, value));
         let step = |(label, value): (&str, &String)| {
             let request = Request { follow_redirects, ..self.site.request(Some(value), caller.identity())? };
