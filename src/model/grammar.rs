@@ -1,5 +1,7 @@
 //! The arguments of each verb.
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::{Claim, Definition, Entitlement, Exposure, Kind, Rating};
 use crate::rules::catalogue::Severity;
 
@@ -56,6 +58,8 @@ type Parsed<T> = Result<T, Unexpected>;
 
 /// The claims in an annotation's arguments, which hold no description. Only a chain of flows gives several.
 pub fn claims(verb: &Verb, arguments: &str) -> Parsed<Vec<Claim>> {
+    // Some editors save an accented letter as two characters.
+    let arguments: String = arguments.nfc().collect();
     let mut cursor = Cursor { rest: arguments.trim() };
     let claims = if verb.name == "flows" { cursor.flows()? } else { vec![cursor.claim(verb.name)?] };
     if cursor.rest.is_empty() { Ok(claims) } else { Err(cursor.unexpected("the end, or -- \"text\"")) }

@@ -7,10 +7,12 @@ use crate::syntax::ir::Span;
 
 /// The most lines that one quoted text may wrap over.
 const MAX_WRAPPED_LINES: usize = 50;
+/// The most annotations that are read from one file, since each is held against every finding.
+const MAX_ANNOTATIONS: usize = 2_000;
 
 /// `anchor` gives the code that the line at an index speaks of.
 pub fn read(lines: &[Line], sidecar: bool, anchor: impl Fn(usize) -> Anchor) -> FileModel {
-    let mut reader = Reader { lines, next: 0, file: FileModel::default(), open_shield: None };
+    let mut reader = Reader { lines, next: 0, file: FileModel::default(), open_shield: None, first_unread: None };
     // Under a malformed `@source` nothing is anchored, so that nothing is lifted in the wrong place.
     let mut source = Anchor::default();
     while let Some(line) = lines.get(reader.next) {
@@ -66,6 +68,7 @@ struct Reader<'a> {
     next: usize,
     file: FileModel,
     open_shield: Option<Span>,
+    first_unread: Option<Span>,
 }
 
 impl<'a> Reader<'a> {
@@ -77,6 +80,7 @@ impl<'a> Reader<'a> {
         // A shield holds even when its marker is malformed: the cost of dropping it would be a disclosure.
         self.shield(verb.name, span, &anchor);
         match claims.and_then(|claims| Ok((claims, description?))) {
+            Ok(_) if self.file.annotations.len() >= MAX_ANNOTATIONS => _ = self.first_unread.get_or_insert(span),
             Ok((claims, description)) => {
                 let anchor = anchor();
                 let annotation =
@@ -201,6 +205,10 @@ impl<'a> Reader<'a> {
     }
 
     fn finish(mut self) -> FileModel {
+        if let Some(span) = self.first_unread {
+            let message = format!("only the first {MAX_ANNOTATIONS} annotations of a file are read");
+            self.report(Level::Error, "too-many-annotations", &message, "move some to another file", span);
+        }
         if let Some(begin) = self.open_shield {
             self.file.shielded.push((begin.line, u32::MAX));
             let message = "this @shield:begin is never closed, so no annotation after it is read";

@@ -163,6 +163,9 @@ impl Style {
     }
 
     fn token_length(&self, rest: &str, first: char) -> usize {
+        if first == '\\' && rest[1..].starts_with(self.quotes) {
+            return 2;
+        }
         let quoted = self.quotes.contains(&first).then(|| closing(&rest[1..], &rest[..1])).flatten();
         first.len_utf8() + quoted.unwrap_or(0)
     }

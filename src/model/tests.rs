@@ -65,6 +65,7 @@ fn other_spellings_mean_the_same() {
         ("@accepts Attack on Login to A", r#"@accepts "Attack on Login" on A"#),
         ("@connects A to B", "@flows A -> B"),
         ("@review A", "@audit A"),
+        ("@audit Cafe\u{301}", "@audit Caf\u{e9}"),
         ("@boundary A|B", "@boundary between A and B"),
         ("@boundary A and B", "@boundary between A and B"),
         ("@exposes  A\tto xss [P1]", "@exposes A to xss [high]"),
@@ -155,6 +156,12 @@ fn tells_mistakes_from_prose() {
     ] {
         assert_eq!((codes(text), model(text).annotations.len()), (vec![code.to_owned()], 0), "{text}");
     }
+}
+
+#[test]
+fn a_file_past_the_limit_says_so() {
+    let text = "@audit A\n".repeat(2_005);
+    assert_eq!((codes(&text), model(&text).annotations.len()), (vec!["too-many-annotations".to_owned()], 2_000));
 }
 
 #[test]
