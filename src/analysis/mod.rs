@@ -1,18 +1,43 @@
 //! Links a project's files and follows each entry point to what it reaches. It does no I/O.
 
+mod domain;
+mod entries;
+mod flaws;
+mod manifests;
+mod modules;
 mod output;
+mod program;
 mod project;
+mod solver;
+mod sql;
+mod words;
 
+use rayon::prelude::*;
+
+pub use flaws::flaws_against;
 pub use output::*;
 pub use project::{FileRole, Project, Unit};
 
 use crate::rules::Rules;
 
-pub fn analyse(_project: &Project, _rules: &Rules) -> Analysis {
-    Analysis::default()
-}
+/// The solver recurses as the program's imports, calls and expressions nest. Only what it touches is ever committed.
+const STACK_BYTES: usize = 256 << 20;
 
-/// The tip's flaws, with those that show only against the bases: a check or a guard that was lost.
-pub fn flaws_against(tip: &Analysis, _bases: &[&Analysis]) -> Vec<Flaw> {
-    tip.flaws.clone()
+pub fn analyse(project: &Project, rules: &Rules) -> Analysis {
+    static POOL: std::sync::LazyLock<rayon::ThreadPool> = std::sync::LazyLock::new(|| {
+        rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().expect("threads can be started")
+    });
+    if project.units.is_empty() {
+        return Analysis::default();
+    }
+    POOL.install(|| {
+        let program = program::Program::new(project, &rules.models);
+        let (world, plans, loading) = entries::load(&program);
+        let run_all = |plans: Vec<entries::Plan>| {
+            plans.into_par_iter().with_max_len(1).map(|plan| entries::run(&world, plan)).collect::<Vec<_>>()
+        };
+        let mut runs = run_all(plans);
+        runs.extend(run_all(entries::undeclared(&world, &runs)));
+        flaws::gather(&world, &runs, &loading)
+    })
 }

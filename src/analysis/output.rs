@@ -13,6 +13,40 @@ pub struct Analysis {
     pub flaws: Vec<Flaw>,
     /// Functions where a limit cut the analysis short, and which limit.
     pub limits: Vec<(Place, String)>,
+    /// One for each entry point.
+    pub(super) postures: Vec<Posture>,
+    /// The checks that keep a flow or an access from being a flaw.
+    pub(super) protections: Vec<Protection>,
+    /// Flaws short of high confidence that no check stands in front of. A base that had one makes them certain.
+    pub(super) unchecked: Vec<Flaw>,
+}
+
+impl Analysis {
+    pub(super) fn routes(&self) -> impl Iterator<Item = (&EntryPoint, &Posture)> {
+        self.entry_points.iter().zip(&self.postures)
+    }
+}
+
+/// What decides whether an entry point's guards can be compared with a base's.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Posture {
+    /// It is a declared route that was followed to its end.
+    pub declared: bool,
+    pub public: bool,
+    /// One of its queries is limited to the caller's records.
+    pub scoped: bool,
+    pub opaque: Vec<String>,
+    /// How many accesses and sinks it reaches.
+    pub work: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Protection {
+    pub entry: String,
+    pub rule: String,
+    pub source_shape: String,
+    pub sink_shape: String,
+    pub check: Place,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 use super::ir::{Body, Header, Name, Span};
+use super::outline::Outline;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Dialect {
@@ -33,6 +34,7 @@ pub struct FileFacts {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Function {
     pub header: Header,
+    pub outline: Outline,
     #[serde(with = "serde_bytes")]
     encoded: Vec<u8>,
     #[serde(skip)]
@@ -42,7 +44,12 @@ pub struct Function {
 impl Function {
     pub fn new(header: Header, body: &Body) -> Self {
         let encoded = postcard::to_stdvec(body).expect("the IR holds nothing that cannot be encoded");
-        Self { header, encoded, decoded: OnceLock::new() }
+        Self { header, outline: Outline::of(body), encoded, decoded: OnceLock::new() }
+    }
+
+    /// Whether the body may use this name, told without decoding it.
+    pub fn mentions(&self, name: &str) -> bool {
+        memchr::memmem::find(&self.encoded, name.as_bytes()).is_some()
     }
 
     pub fn body(&self) -> &Body {

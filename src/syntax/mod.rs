@@ -8,6 +8,7 @@ mod javascript;
 mod kinds;
 mod limits;
 mod mend;
+pub mod outline;
 mod parse;
 mod python;
 pub mod quick;

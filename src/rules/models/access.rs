@@ -78,6 +78,8 @@ pub struct Access {
     pub throws: bool,
     /// The library type of its result.
     pub returns: Option<Ustr>,
+    #[serde(default)]
+    pub when: Vec<Condition>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

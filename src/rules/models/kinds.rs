@@ -75,7 +75,11 @@ pub struct Kinds(u32);
 
 impl Kinds {
     pub const NONE: Self = Self(0);
-    pub const ALL: Self = Self((1 << RULES.len()) - 1);
+    pub const ALL: Self = Self((1 << (RULES.len() + 2)) - 1);
+    /// The two halves of a path traversal, which checks often rule out one at a time: `..`, and a leading `/`.
+    pub const CLIMBING: Self = Self(1 << RULES.len());
+    pub const ABSOLUTE: Self = Self(2 << RULES.len());
+    pub const PATHS: Self = Self::of(&[SinkKind::Path, SinkKind::Archive]);
     /// The flaws that need the input to be an object, and so end once it is text.
     pub const STRUCTURAL: Self = Self::of(&[SinkKind::NoSql, SinkKind::MassAssignment]);
     /// The flaws that need the input to choose a URL's host.
@@ -91,7 +95,8 @@ impl Kinds {
     }
 
     pub fn has(self, kind: SinkKind) -> bool {
-        self.0 & (1 << kind as u32) != 0
+        let includes = |other: Self| (other - self).is_empty();
+        includes(kind.into()) || (kind == SinkKind::Path && includes(Self::CLIMBING | Self::ABSOLUTE))
     }
 
     pub fn is_empty(self) -> bool {
@@ -111,6 +116,7 @@ impl TryFrom<Vec<String>> for Kinds {
     fn try_from(rules: Vec<String>) -> Result<Self, String> {
         rules.into_iter().try_fold(Self::NONE, |kinds, rule| match rule.as_str() {
             "all" => Ok(Self::ALL),
+            "absolute-path" => Ok(kinds | Self::ABSOLUTE),
             _ => Ok(kinds | SinkKind::try_from(rule)?.into()),
         })
     }

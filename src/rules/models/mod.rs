@@ -178,7 +178,7 @@ pub struct Library {
     pub file_routes: Vec<Arc<routing::FileRoute>>,
     /// The last word of every call that declares or mounts a route.
     pub routing_words: FxHashSet<Ustr>,
-    /// The last word of every source that only a browser has.
+    /// For every source that only a browser has, the name that holds it or the call that gives it.
     pub page_words: FxHashSet<Ustr>,
 }
 
@@ -218,7 +218,9 @@ impl Library {
                 let word = steps.iter().rfind(|step| **step != *CALL).copied();
                 match &row {
                     Row::Route(_) | Row::Mount(_) | Row::Router(_) => self.routing_words.extend(word),
-                    Row::Source(source) if source.page => self.page_words.extend(word),
+                    Row::Source(source) if source.page => {
+                        self.page_words.extend(steps.iter().rev().skip(1).find(|step| **step != *CALL))
+                    }
                     _ => {}
                 }
                 let state = self.trie.insert(steps);

@@ -59,6 +59,8 @@ pub struct Style {
     pub reading: Vec<Ustr>,
     /// A setting that lists middleware for every route, such as `MIDDLEWARE`.
     pub setting: Option<String>,
+    /// A setting that lists it for each handler whose class and decorators list none.
+    pub default_setting: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -67,6 +69,8 @@ pub enum Passes {
     /// By calling `next` if it has one, and otherwise by returning with no refusal.
     #[default]
     Next,
+    /// It is a decorator, and passes by calling the function that it was given.
+    Wrapping,
     Truthy,
     Falsy,
 }
@@ -104,6 +108,10 @@ pub struct Mount {
     pub global: Option<Ustr>,
     /// A function among the items is called at once with a new router of this type.
     pub plugin: Option<Ustr>,
+    /// The items are providers, and only the `useClass` of those that `provide` this name counts.
+    pub provided_as: Option<Ustr>,
+    #[serde(default)]
+    pub when: Vec<Condition>,
 }
 
 /// A call or decorator that declares an entry point.
@@ -133,6 +141,8 @@ pub struct Route {
     /// It marks a method, whose class gives the prefix.
     #[serde(default)]
     pub member: bool,
+    /// What comes between that prefix and the method's own path.
+    pub prefix: Option<String>,
     #[serde(default)]
     pub when: Vec<Condition>,
 }
@@ -145,6 +155,7 @@ pub struct View {
     pub style: Ustr,
     /// For each `METHOD` or `METHOD /suffix`, the methods that the framework calls. Only the first is given the
     /// request. It is a route if the class has one of them, or if `serves` lists it.
+    /// A name that ends in `*` makes an entry point of each method that starts so.
     #[serde(default)]
     pub methods: BTreeMap<String, Vec<Ustr>>,
     #[serde(default)]
@@ -155,8 +166,6 @@ pub struct View {
     /// Attributes that list middleware or decorators.
     #[serde(default)]
     pub layers: Vec<Ustr>,
-    /// The setting that applies when the class and the method list none.
-    pub setting: Option<String>,
     /// The library type of a hook's parameter, by its name.
     #[serde(default)]
     pub hook_params: BTreeMap<String, Ustr>,
@@ -180,6 +189,9 @@ pub struct FileRoute {
     /// The exports are middleware for the framework's other routes.
     #[serde(default)]
     pub middleware: bool,
+    /// Its guards are configured where bugb does not read them.
+    #[serde(default)]
+    pub guarded_elsewhere: bool,
 }
 
 #[derive(Debug, Deserialize)]

@@ -263,6 +263,8 @@ pub enum Operation {
     Equals,
     /// Value, type.
     IsInstance,
+    /// A generic type such as `Optional[T]`, which stands for its arguments. It is indexed, not called.
+    Generic,
     /// Schema, value.
     Validate,
     /// The status of the response.

@@ -1,0 +1,243 @@
+//! Labels say where a value came from: the request, the caller's identity, or a stored record.
+
+use std::sync::Arc;
+
+use crate::rules::models::rows::InputKind;
+use crate::rules::models::{Kinds, SinkKind};
+use crate::syntax::ir::{FunctionId, Name, Span};
+
+pub const FIELD_DEPTH: usize = 3;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FunctionRef {
+    pub unit: u32,
+    pub id: FunctionId,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Site {
+    pub function: FunctionRef,
+    pub span: Span,
+}
+
+/// One call in progress, and those that led to it.
+#[derive(Debug)]
+pub struct Activation {
+    pub call: Site,
+    pub callee: FunctionRef,
+    pub caller: Stack,
+}
+
+pub type Stack = Option<Arc<Activation>>;
+
+/// Innermost first.
+pub fn activations(stack: &Stack) -> impl Iterator<Item = &Activation> {
+    std::iter::successors(stack.as_deref(), |activation| activation.caller.as_deref())
+}
+
+/// A place in the code, and the calls by which this run came to it.
+#[derive(Clone, Debug, Default)]
+pub struct Moment {
+    pub site: Site,
+    pub stack: Stack,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    Input(InputKind),
+    Identity,
+    /// The result of this access of the run.
+    Record(u32),
+}
+
+/// An origin and a path of fields into it. Checks are about sources and not about variables, so a
+/// check made in a helper or a middleware covers every later read of the same field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Source {
+    pub origin: Origin,
+    fields: [Option<Name>; FIELD_DEPTH],
+}
+
+impl Source {
+    pub fn new(origin: Origin) -> Self {
+        Self { origin, fields: [None; FIELD_DEPTH] }
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = Name> + '_ {
+        self.fields.iter().map_while(|field| *field)
+    }
+
+    pub fn last_field(&self) -> Option<Name> {
+        self.fields().last()
+    }
+
+    pub fn with_field(mut self, field: Name) -> Option<Self> {
+        *self.fields.iter_mut().find(|slot| slot.is_none())? = Some(field);
+        Some(self)
+    }
+
+    pub fn whole(self) -> Self {
+        Self::new(self.origin)
+    }
+
+    pub fn covers(&self, other: &Self) -> bool {
+        self.origin == other.origin && self.fields.iter().zip(other.fields).all(|(a, b)| a.is_none() || *a == b)
+    }
+
+    pub fn input(&self) -> Option<InputKind> {
+        if let Origin::Input(kind) = self.origin { Some(kind) } else { None }
+    }
+
+    pub fn record(&self) -> Option<u32> {
+        if let Origin::Record(access) = self.origin { Some(access) } else { None }
+    }
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct Marks: u16 {
+        /// The value is the source itself, so its members are the source's fields.
+        const RAW = 1;
+        /// Only a piece of the source is in the value, so a test of it says little of the whole.
+        const PART = 1 << 1;
+        const NORMALISED = 1 << 2;
+        /// Constant text comes before it.
+        const NOT_FIRST = 1 << 3;
+        const PARSED_URL = 1 << 4;
+        /// The host or origin of a parsed URL.
+        const HOST = 1 << 5;
+        /// It passed through code that bugb could not follow.
+        const GUESSED = 1 << 6;
+        /// A session, or a field of one.
+        const SESSION = 1 << 7;
+        /// The value was looked up by a key that the caller chose, and may be a prototype.
+        const LOOKED_UP = 1 << 8;
+        /// A boolean that the source decided.
+        const TESTED = 1 << 9;
+        /// The source is text, whatever the caller sends.
+        const TEXT = 1 << 10;
+    }
+}
+
+/// Where a label has been. The latest event comes first.
+#[derive(Debug)]
+pub struct Trail {
+    pub at: Moment,
+    pub event: Event,
+    pub before: Option<Arc<Trail>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Event {
+    Read,
+    Returned,
+    /// A check, why it falls short, and the kinds of sink that it was meant for.
+    Weak(&'static str, Kinds),
+    /// A check or sanitiser that holds, or may, for these kinds.
+    Checked(Kinds),
+}
+
+#[derive(Clone, Debug)]
+pub struct Label {
+    pub source: Source,
+    /// The kinds of sink for which the value is proven harmless.
+    pub cleared: Kinds,
+    /// The kinds for which something that bugb cannot judge stands in the way.
+    pub doubted: Kinds,
+    pub marks: Marks,
+    pub trail: Arc<Trail>,
+}
+
+impl Label {
+    pub fn new(origin: Origin, at: Moment) -> Self {
+        Self {
+            source: Source::new(origin),
+            cleared: if origin == Origin::Identity { Kinds::ALL } else { Kinds::NONE },
+            doubted: Kinds::NONE,
+            marks: Marks::RAW,
+            trail: Arc::new(Trail { at, event: Event::Read, before: None }),
+        }
+    }
+
+    pub fn is_raw(&self) -> bool {
+        self.marks.contains(Marks::RAW)
+    }
+
+    pub fn is_input(&self) -> bool {
+        self.source.input().is_some()
+    }
+
+    pub fn note(&mut self, at: &Moment, event: Event) {
+        self.trail = Arc::new(Trail { at: at.clone(), event, before: Some(self.trail.clone()) });
+    }
+
+    pub fn events(&self) -> impl Iterator<Item = &Trail> {
+        std::iter::successors(Some(&*self.trail), |trail| trail.before.as_deref())
+    }
+
+    /// Applies a check or a sanitiser, and remembers where, so that its loss can be shown.
+    pub fn protect(&mut self, at: &Moment, clears: Kinds, doubts: Kinds) {
+        let gained = (clears - self.cleared) | (doubts - self.doubted - self.cleared);
+        if !gained.is_empty() {
+            self.cleared |= clears;
+            self.doubted |= doubts;
+            self.note(at, Event::Checked(gained));
+        }
+    }
+
+    pub fn field(&self, name: Name) -> Self {
+        let mut label = self.clone();
+        match self.source.with_field(name).filter(|_| self.is_raw()) {
+            Some(source) => label.source = source,
+            None => label.marks |= Marks::PART,
+        }
+        label
+    }
+
+    /// The label of text that was made from the value.
+    pub fn as_text(&self) -> Self {
+        let marks = self.marks - Marks::RAW - Marks::PARSED_URL - Marks::LOOKED_UP;
+        Self { cleared: self.cleared | Kinds::STRUCTURAL, marks, ..self.clone() }
+    }
+
+    /// The label of a value that the source decided, and that holds none of it.
+    pub fn inert(&self) -> Self {
+        Self { cleared: Kinds::ALL, marks: (self.marks - Marks::RAW) | Marks::TESTED | Marks::PART, ..self.clone() }
+    }
+
+    pub fn guessed(&self) -> Self {
+        let marks = (self.marks - Marks::RAW - Marks::LOOKED_UP) | Marks::GUESSED | Marks::PART;
+        Self { marks, ..self.clone() }
+    }
+
+    /// How likely the value is to do harm: 0 not at all, 1 perhaps, 2 as far as bugb can see.
+    pub fn danger(&self, kind: SinkKind) -> u8 {
+        match () {
+            () if self.cleared.has(kind) => 0,
+            () if (self.doubted | self.cleared).has(kind) || self.marks.contains(Marks::GUESSED) => 1,
+            () => 2,
+        }
+    }
+
+    /// Takes in another label of the same source, keeping the worst of both.
+    pub fn absorb(&mut self, other: &Self) {
+        let hedged = |label: &Self| match label.marks.contains(Marks::GUESSED) {
+            true => Kinds::ALL,
+            false => label.cleared | label.doubted,
+        };
+        let (mine, theirs) = (hedged(self), hedged(other));
+        if other.marks.contains(Marks::TESTED) {
+            return;
+        }
+        if self.marks.contains(Marks::TESTED) {
+            return self.clone_from(other);
+        }
+        if mine != theirs && (theirs - mine).is_empty() {
+            self.trail = other.trail.clone();
+        }
+        self.cleared = self.cleared & other.cleared;
+        self.doubted = mine & theirs;
+        let either = Marks::RAW | Marks::PARSED_URL | Marks::LOOKED_UP;
+        self.marks = (self.marks & other.marks) | ((self.marks | other.marks) & either);
+    }
+}

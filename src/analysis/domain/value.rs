@@ -1,0 +1,463 @@
+//! Abstract values: the few things that a value may be, and the labels that it carries.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::digest;
+use super::heap::ObjectId;
+use super::known::Known;
+use super::label::{FunctionRef, Label, Site};
+use crate::rules::models::{CALL, Language, States};
+use crate::syntax::ir::{Constant, Name};
+
+const MAX_SHAPES: usize = 6;
+const MAX_TEXTS: usize = 3;
+const MAX_LABELS: usize = 16;
+
+/// Stands for an unknown part of a built text.
+pub const HOLE: char = '\u{1}';
+
+/// The default is a value of which nothing is known.
+#[derive(Clone, Debug, Default)]
+pub struct Value(Option<Arc<Data>>);
+
+#[derive(Clone, Debug, Default)]
+pub struct Data {
+    pub shapes: SmallVec<[Shape; 1]>,
+    pub labels: Vec<Label>,
+    pub truth: Option<Arc<Truth>>,
+    /// It may also be something that `shapes` does not list, so no branch is dropped on its account.
+    pub open: bool,
+}
+
+/// What becomes known when a value is found true, and when it is found false. `None` cannot happen.
+#[derive(Clone, Debug)]
+pub struct Truth {
+    pub yes: Option<Known>,
+    pub no: Option<Known>,
+}
+
+impl Truth {
+    pub fn new(yes: Known, no: Known) -> Self {
+        Self { yes: Some(yes), no: Some(no) }
+    }
+
+    pub fn blank() -> Self {
+        Self::new(Known::default(), Known::default())
+    }
+
+    pub fn negated(self) -> Self {
+        Self { yes: self.no, no: self.yes }
+    }
+
+    pub fn join(&self, other: &Self) -> Self {
+        Self {
+            yes: Known::any_of(self.yes.iter().chain(&other.yes)),
+            no: Known::any_of(self.no.iter().chain(&other.no)),
+        }
+    }
+
+    /// The outcomes of a test that is made only once `known` holds.
+    pub fn after(&self, known: &Known) -> Self {
+        Self { yes: self.yes.as_ref().map(|yes| known.and(yes)), no: self.no.as_ref().map(|no| known.and(no)) }
+    }
+
+    pub fn sides(&self) -> impl Iterator<Item = &Known> {
+        self.yes.iter().chain(&self.no)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Shape {
+    Constant(Constant),
+    /// Built text, with a [`HOLE`] for each unknown part.
+    Text(Arc<str>),
+    Object(ObjectId),
+    Function(Arc<Closure>),
+    Foreign(Arc<Foreign>),
+    /// Something of this declared type or schema, made on first use.
+    Typed(Value),
+    /// A unit, or a folder of Python modules, by its path.
+    Module(Name),
+    /// An import from a module that was still loading.
+    Pending(Name, Name),
+    /// The result of a call that has not been awaited, and what awaiting it establishes.
+    Promise(Value, Known),
+    /// Collects the values that it is called with, as a promise's `resolve` does.
+    Resolver(ObjectId),
+    /// The result of `typeof`, or of a search that gives -1 for nothing.
+    Probe(Probe, Value),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Probe {
+    TypeOf,
+    Position,
+}
+
+#[derive(Clone, Debug)]
+pub struct Closure {
+    pub function: FunctionRef,
+    pub scope: Option<ObjectId>,
+    pub this: Option<Value>,
+    /// The class that it is a method of, for `super`.
+    pub home: Option<ObjectId>,
+    pub bound: Option<Arc<Args>>,
+    /// The function that a project's decorator or wrapper made this one from.
+    pub wraps: Option<Arc<Closure>>,
+    pub wrapped_at: Option<Site>,
+    /// Libraries' decorators and wrappers around it, innermost first.
+    pub layers: Vec<Applied>,
+}
+
+impl Closure {
+    pub fn id(&self) -> u64 {
+        digest((self.function, self.scope))
+    }
+
+    /// Itself, then each function that it wraps.
+    pub fn nest(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |closure| closure.wraps.as_deref())
+    }
+
+    pub fn innermost(&self) -> &Self {
+        self.nest().last().unwrap_or(self)
+    }
+}
+
+/// A middleware or decorator, and where it was put in place.
+#[derive(Clone, Debug)]
+pub struct Applied {
+    pub value: Value,
+    pub site: Site,
+}
+
+/// A value from outside the project, known by the members and calls that led to it.
+#[derive(Debug)]
+pub struct Foreign {
+    pub id: u64,
+    pub parent: Option<Arc<Foreign>>,
+    pub step: Name,
+    /// The arguments, when the step is a call.
+    pub args: Option<Args>,
+    pub language: Language,
+    pub states: States,
+    /// The project's class or object that it is an inherited member of.
+    pub owner: Option<ObjectId>,
+    /// The chain starts at an import or a global, and not at a value that bugb lost track of.
+    pub imported: bool,
+    /// The chain starts at something that the framework gave to the handler.
+    pub live: bool,
+}
+
+impl Foreign {
+    /// Itself, then each step before it.
+    pub fn chain(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Self>> {
+        std::iter::successors(Some(self), |node| node.parent.as_ref())
+    }
+
+    /// The last step that is no call.
+    pub fn name(&self) -> Name {
+        match &self.parent {
+            Some(parent) if self.step == *CALL => parent.name(),
+            _ => self.step,
+        }
+    }
+
+    /// What was called, if this is a call's result, and otherwise itself.
+    pub fn callee(self: &Arc<Self>) -> &Arc<Self> {
+        self.parent.as_ref().filter(|_| self.args.is_some()).unwrap_or(self)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Args {
+    pub receiver: Value,
+    pub positional: Vec<Value>,
+    pub keywords: Vec<(Name, Value)>,
+    /// What a spread of unknown length holds.
+    pub more: Option<Value>,
+    /// A spread of unknown keywords.
+    pub more_keywords: Option<Value>,
+}
+
+impl Args {
+    pub fn of(positional: impl IntoIterator<Item = Value>) -> Self {
+        Self { positional: positional.into_iter().collect(), ..Self::default() }
+    }
+
+    pub fn keyword(&self, name: Name) -> Option<&Value> {
+        self.keywords.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
+    }
+
+    /// Every argument but the receiver.
+    pub fn values(&self) -> impl Iterator<Item = &Value> {
+        let keywords = self.keywords.iter().map(|(_, value)| value);
+        self.positional.iter().chain(keywords).chain(&self.more).chain(&self.more_keywords)
+    }
+
+    pub fn with_receiver(&self) -> impl Iterator<Item = &Value> {
+        std::iter::once(&self.receiver).chain(self.values())
+    }
+}
+
+impl Shape {
+    pub fn id(&self) -> u64 {
+        let of = |value: &Value| value.shapes().first().map_or(0, Shape::id);
+        match self {
+            Self::Constant(constant) => digest((0, constant)),
+            Self::Text(text) => digest((1, text)),
+            Self::Object(object) => digest((2, object)),
+            Self::Function(closure) => digest((3, closure.id(), closure.this.as_ref().map(of), closure.layers.len())),
+            Self::Foreign(node) => node.id,
+            Self::Typed(of_type) => digest((4, of(of_type))),
+            Self::Module(path) => digest((5, path)),
+            Self::Pending(path, name) => digest((6, path, name)),
+            Self::Promise(value, _) => digest((7, of(value))),
+            Self::Resolver(object) => digest((8, object)),
+            Self::Probe(probe, _) => digest((9, probe)),
+        }
+    }
+
+    /// Shapes that link calls are kept in preference to the rest.
+    fn links(&self) -> bool {
+        match self {
+            Self::Constant(_) | Self::Text(_) | Self::Probe(..) => false,
+            Self::Foreign(node) => !node.states.is_empty(),
+            _ => true,
+        }
+    }
+
+    fn truthiness(&self) -> Option<bool> {
+        match self {
+            Self::Constant(Constant::Null) => Some(false),
+            Self::Constant(Constant::Bool(value)) => Some(*value),
+            Self::Constant(Constant::Integer(value)) => Some(*value != 0),
+            Self::Constant(Constant::Text(text)) => Some(!text.is_empty()),
+            Self::Function(_) => Some(true),
+            _ => None,
+        }
+    }
+}
+
+impl From<Shape> for Value {
+    fn from(shape: Shape) -> Self {
+        Data { shapes: SmallVec::from_buf([shape]), ..Data::default() }.into()
+    }
+}
+
+impl From<Data> for Value {
+    fn from(data: Data) -> Self {
+        Self(Some(Arc::new(data)))
+    }
+}
+
+impl From<Constant> for Value {
+    fn from(constant: Constant) -> Self {
+        Shape::Constant(constant).into()
+    }
+}
+
+impl From<ObjectId> for Value {
+    fn from(object: ObjectId) -> Self {
+        Shape::Object(object).into()
+    }
+}
+
+impl From<Closure> for Value {
+    fn from(closure: Closure) -> Self {
+        Shape::Function(Arc::new(closure)).into()
+    }
+}
+
+impl From<Arc<Foreign>> for Value {
+    fn from(node: Arc<Foreign>) -> Self {
+        Shape::Foreign(node).into()
+    }
+}
+
+impl Value {
+    pub const UNKNOWN: Self = Self(None);
+
+    pub fn null() -> Self {
+        Constant::Null.into()
+    }
+
+    pub fn of_text(text: Name) -> Self {
+        Constant::Text(text).into()
+    }
+
+    pub fn labelled(labels: impl IntoIterator<Item = Label>) -> Self {
+        Self::UNKNOWN.with_labels(labels)
+    }
+
+    pub fn shapes(&self) -> &[Shape] {
+        self.0.as_ref().map_or(&[], |data| &data.shapes)
+    }
+
+    pub fn labels(&self) -> &[Label] {
+        self.0.as_ref().map_or(&[], |data| &data.labels)
+    }
+
+    pub fn truth(&self) -> Option<&Arc<Truth>> {
+        self.0.as_ref()?.truth.as_ref()
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.0.as_ref().is_none_or(|data| data.open || data.shapes.is_empty())
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
+    }
+
+    pub fn edit(mut self, change: impl FnOnce(&mut Data)) -> Self {
+        change(Arc::make_mut(self.0.get_or_insert_default()));
+        self
+    }
+
+    pub fn opened(self) -> Self {
+        let is_settled = self.truth().is_some_and(|truth| truth.sides().count() < 2);
+        if self.is_open() && !is_settled { self } else { self.edit(|data| (data.open, data.truth) = (true, None)) }
+    }
+
+    /// Like [`Self::opened`], for a value that is used at once, so that what was tested still holds.
+    pub fn opened_keeping_truth(self) -> Self {
+        let truth = self.outcomes();
+        self.opened().with_truth(Truth::new(truth.yes.unwrap_or_default(), truth.no.unwrap_or_default()))
+    }
+
+    pub fn with_shape(self, shape: Shape) -> Self {
+        self.edit(|data| data.add_shape(&shape))
+    }
+
+    pub fn with_labels(self, labels: impl IntoIterator<Item = Label>) -> Self {
+        let mut labels = labels.into_iter().peekable();
+        if labels.peek().is_none() { self } else { self.edit(|data| labels.for_each(|label| data.add_label(label))) }
+    }
+
+    pub fn with_truth(self, truth: Truth) -> Self {
+        let says_nothing = truth.sides().filter(|side| side.is_empty()).count() == 2;
+        let truth = (!says_nothing).then(|| Arc::new(truth));
+        if truth.is_none() && self.truth().is_none() { self } else { self.edit(|data| data.truth = truth) }
+    }
+
+    /// Its own truth, or else what its constants allow.
+    pub fn outcomes(&self) -> Truth {
+        if let Some(truth) = self.truth() {
+            return Truth::clone(truth);
+        }
+        let possible = |outcome: bool| (self.truthiness() != Some(!outcome)).then(Known::default);
+        Truth { yes: possible(true), no: possible(false) }
+    }
+
+    pub fn relabelled(self, change: impl FnMut(&mut Label)) -> Self {
+        if self.labels().is_empty() { self } else { self.edit(|data| data.labels.iter_mut().for_each(change)) }
+    }
+
+    /// Either value.
+    pub fn join(self, other: &Self) -> Self {
+        if self.is_same(other) {
+            return self;
+        }
+        // `let ok = false; if (…) ok = test()` still means that the test passed when it is true.
+        let truth = self.truth().or(other.truth()).map(|_| Arc::new(self.outcomes().join(&other.outcomes())));
+        let open = self.is_open() || other.is_open();
+        self.edit(|data| {
+            (data.open, data.truth) = (open, truth);
+            other.shapes().iter().for_each(|shape| data.add_shape(shape));
+            other.labels().iter().for_each(|label| data.add_label(label.clone()));
+        })
+    }
+
+    pub fn any_of(values: impl IntoIterator<Item = Self>) -> Option<Self> {
+        values.into_iter().reduce(|all, value| all.join(&value))
+    }
+
+    pub fn truthiness(&self) -> Option<bool> {
+        let first = self.shapes().first().filter(|_| !self.is_open())?.truthiness()?;
+        self.shapes().iter().all(|shape| shape.truthiness() == Some(first)).then_some(first)
+    }
+
+    /// The one constant that it is known to be, unless something unseen changed it.
+    pub fn constant(&self) -> Option<Constant> {
+        if let [Shape::Constant(constant)] = self.shapes() { Some(*constant) } else { None }
+    }
+
+    /// Each constant text that it may be.
+    pub fn texts(&self) -> impl Iterator<Item = Name> + '_ {
+        self.shapes().iter().filter_map(|shape| match shape {
+            Shape::Constant(Constant::Text(text)) => Some(*text),
+            _ => None,
+        })
+    }
+
+    pub fn text(&self) -> Option<Name> {
+        self.texts().next()
+    }
+
+    /// The longest text that it may be, with holes.
+    pub fn template(&self) -> Option<&str> {
+        let templates = self.shapes().iter().filter_map(|shape| match shape {
+            Shape::Constant(Constant::Text(text)) => Some(text.as_str()),
+            Shape::Text(text) => Some(&**text),
+            _ => None,
+        });
+        templates.max_by_key(|text| text.len())
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = ObjectId> + '_ {
+        self.shapes().iter().filter_map(|shape| if let Shape::Object(object) = shape { Some(*object) } else { None })
+    }
+
+    pub fn closures(&self) -> impl Iterator<Item = &Arc<Closure>> {
+        self.shapes().iter().filter_map(|shape| if let Shape::Function(closure) = shape { Some(closure) } else { None })
+    }
+
+    pub fn foreigns(&self) -> impl Iterator<Item = &Arc<Foreign>> {
+        self.shapes().iter().filter_map(|shape| if let Shape::Foreign(node) = shape { Some(node) } else { None })
+    }
+
+    pub fn is_function(&self) -> bool {
+        self.closures().next().is_some()
+    }
+
+    /// Whether calls on it can be resolved.
+    pub fn links(&self) -> bool {
+        self.shapes().iter().any(Shape::links)
+    }
+}
+
+impl Data {
+    fn add_shape(&mut self, shape: &Shape) {
+        if !self.shapes.is_empty() {
+            let id = shape.id();
+            if self.shapes.iter().any(|known| known.id() == id) {
+                return;
+            }
+        }
+        let minor = self.shapes.iter().filter(|known| !known.links()).count();
+        if self.shapes.len() < MAX_SHAPES && (shape.links() || minor < MAX_TEXTS) {
+            return self.shapes.push(shape.clone());
+        }
+        self.open = true;
+        if let Some(spare) = self.shapes.iter_mut().rfind(|known| !known.links()).filter(|_| shape.links()) {
+            *spare = shape.clone();
+        }
+    }
+
+    fn add_label(&mut self, label: Label) {
+        let full = self.labels.len() >= MAX_LABELS;
+        match self.labels.iter_mut().find(|known| known.source == label.source) {
+            Some(known) => known.absorb(&label),
+            None if !full => self.labels.push(label),
+            None if label.is_input() => {
+                if let Some(spare) = self.labels.iter_mut().rfind(|known| known.source.record().is_some()) {
+                    *spare = label;
+                }
+            }
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Handlers that no declared route reaches, known by how they use a request; and code that runs in a page.
+
+use rustc_hash::FxHashSet;
+
+use super::{Plan, Run, Standing};
+use crate::analysis::domain::label::FunctionRef;
+use crate::analysis::domain::value::{Closure, Shape, Value};
+use crate::analysis::project::FileRole;
+use crate::analysis::solver::World;
+use crate::rules::models::Language;
+use crate::rules::models::routing::EntryKind;
+
+pub fn undeclared(world: &World, runs: &[Run]) -> Vec<Plan> {
+    let program = world.program;
+    let reached: FxHashSet<_> = runs.iter().flat_map(|run| &run.log.called).collect();
+    let frameworks: FxHashSet<_> = runs.iter().map(|run| run.plan.framework()).collect();
+    let closures = world.registry.closures.iter().filter(|closure| !reached.contains(&closure.function));
+    let mut plans = Vec::new();
+    let mut pages = Pages::default();
+    for closure in closures.filter(|closure| program.unit(closure.function.unit).role == FileRole::Application) {
+        let (function, language) = (program.function(closure.function), program.language(closure.function.unit));
+        let styles = &program.library(language).styles;
+        let fits = |style: &&std::sync::Arc<crate::rules::models::routing::Style>| {
+            style.known_by.contains(&function.outline.first_param)
+                && function.outline.reads.iter().any(|member| style.reading.contains(member))
+        };
+        let handler =
+            styles.iter().filter(fits).min_by_key(|style| !frameworks.contains(super::framework_of(style.id)));
+        let page = || {
+            styles
+                .iter()
+                .find(|style| style.kind == EntryKind::Page)
+                .filter(|_| language == Language::JavaScript && pages.reads_address(world, closure.function))
+        };
+        let Some(style) = handler.or_else(page) else { continue };
+        let (method, standing) =
+            if style.kind == EntryKind::Page { ("PAGE", Standing::Unlisted) } else { ("ANY", Standing::Recognised) };
+        let name = Some(program.name(closure.function))
+            .filter(|name| !name.is_empty())
+            .unwrap_or_else(|| "(handler)".to_owned());
+        plans.push(
+            Plan::new(style, method, name, program.site(closure.function), standing)
+                .calling(&with_receiver(world, closure), program),
+        );
+    }
+    plans
+}
+
+fn with_receiver(world: &World, closure: &Closure) -> Value {
+    let is_method = world.program.function(closure.function).header.class.is_some();
+    let this = closure.home.filter(|_| is_method).map(|class| Shape::Typed(class.into()).into());
+    Closure { this: this.or(closure.this.clone()), ..closure.clone() }.into()
+}
+
+/// For one file at a time, the functions that mention the page's address, and those around them.
+#[derive(Default)]
+struct Pages {
+    unit: Option<u32>,
+    readers: FxHashSet<FunctionRef>,
+}
+
+impl Pages {
+    fn reads_address(&mut self, world: &World, function: FunctionRef) -> bool {
+        let program = world.program;
+        if self.unit.replace(function.unit) != Some(function.unit) {
+            let words = &program.library(Language::JavaScript).page_words;
+            let mentioning = (0..)
+                .zip(&program.unit(function.unit).facts.functions)
+                .filter(|(_, inner)| words.iter().any(|word| inner.mentions(word)));
+            self.readers = mentioning.flat_map(|(id, _)| program.enclosing(FunctionRef { id, ..function })).collect();
+        }
+        self.readers.contains(&function)
+    }
+}

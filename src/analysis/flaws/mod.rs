@@ -1,0 +1,73 @@
+//! Turns what the runs logged into flaws, and compares them with a base's.
+
+mod authentication;
+mod describe;
+mod flows;
+mod objects;
+mod regressions;
+mod resources;
+
+use super::entries::{Run, Standing};
+use super::output::{Analysis, EntryPoint, Posture};
+use super::program::Program;
+use super::solver::World;
+use super::solver::log::Log;
+pub use regressions::flaws_against;
+
+/// A run, with its entry point as the reports show it.
+struct Entry<'r> {
+    run: &'r Run,
+    point: EntryPoint,
+    /// Its code or its framework's settings say that anyone may call it.
+    public: bool,
+}
+
+pub fn gather<'a>(world: &'a World<'a>, runs: &[Run], loading: &Log) -> Analysis {
+    let program = world.program;
+    let entries: Vec<_> = runs
+        .iter()
+        .map(|run| Entry { run, point: describe::entry_point(program, run), public: is_marked_public(program, run) })
+        .collect();
+    let resources = resources::Resources::of(world);
+    let mut analysis = Analysis::default();
+    flows::gather(program, &entries, &resources, &mut analysis);
+    flows::gather_from_loading(program, loading, &mut analysis);
+    let declared: Vec<_> = entries.iter().filter(|entry| entry.run.plan.standing == Standing::Declared).collect();
+    objects::gather(program, &declared, &resources, &mut analysis);
+    authentication::gather(program, &declared, &mut analysis);
+    let mut listed: Vec<_> = entries.iter().filter(|entry| entry.run.plan.standing != Standing::Unlisted).collect();
+    listed.sort_by_key(|entry| (&entry.point.route, &entry.point.method, &entry.point.handler));
+    for entry in listed {
+        let opaque = entry.run.log.opaque.iter().map(ToString::to_string).collect();
+        let declared = entry.run.plan.standing == Standing::Declared
+            && entry.run.log.limits.is_empty()
+            && entry.run.plan.function.is_some();
+        analysis.postures.push(Posture {
+            declared,
+            public: entry.public,
+            scoped: entry.run.log.uses_caller(),
+            opaque,
+            work: entry.run.log.work(),
+        });
+        analysis.entry_points.push(entry.point.clone());
+    }
+    let limits = runs.iter().flat_map(|run| &run.log.limits);
+    analysis.limits =
+        limits.map(|(function, limit)| (program.place(program.site(*function)), (*limit).to_owned())).collect();
+    analysis.limits.sort();
+    analysis.limits.dedup();
+    analysis
+}
+
+/// `@public-route` in a comment on the route's declaration or its handler.
+fn is_marked_public(program: &Program, run: &Run) -> bool {
+    [run.plan.registration, run.plan.handler].iter().any(|site| {
+        let is_about = |subject: crate::syntax::ir::Span| {
+            subject.line <= site.span.line
+                && site.span.end_line <= subject.end_line
+                && (site.span.line == subject.line || site.span.end_line == subject.end_line)
+        };
+        let mut comments = program.unit(site.function.unit).facts.comments.iter();
+        comments.any(|comment| comment.text.contains("@public-route") && comment.subject.is_some_and(is_about))
+    })
+}

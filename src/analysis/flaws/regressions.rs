@@ -1,0 +1,137 @@
+//! What shows only against a base: a check or a guard that it had, and that the tip lacks.
+
+use rustc_hash::FxHashMap;
+
+use super::authentication::{AUTHENTICATION, AUTHORIZATION, missing_guard};
+use crate::analysis::output::{Analysis, Confidence, EntryPoint, Flaw, Guard, GuardKind, Posture, Step, StepRole};
+
+/// The tip's flaws, with those that every base was protected from raised to high confidence.
+pub fn flaws_against(tip: &Analysis, bases: &[&Analysis]) -> Vec<Flaw> {
+    let mut flaws = tip.flaws.clone();
+    let Some((first, others)) = bases.split_first() else { return flaws };
+    let lost_since = |base: &Analysis| [lost_checks(tip, base), lost_guards(tip, base)].concat();
+    let mut lost = lost_since(first);
+    for base in others {
+        let also = lost_since(base);
+        lost.retain(|flaw| also.iter().any(|other| is_same(flaw, other)));
+    }
+    flaws.retain(|flaw| lost.iter().all(|lost| !is_same(flaw, lost)));
+    flaws.extend(lost);
+    flaws
+}
+
+fn is_same(first: &Flaw, second: &Flaw) -> bool {
+    is_alike(first, second) && (&first.place, &first.entry.handler) == (&second.place, &second.entry.handler)
+}
+
+fn is_alike(first: &Flaw, second: &Flaw) -> bool {
+    (&first.rule, &first.source_shape, &first.sink_shape) == (&second.rule, &second.source_shape, &second.sink_shape)
+        && (&first.entry.method, &first.entry.route) == (&second.entry.method, &second.entry.route)
+}
+
+fn lost_checks(tip: &Analysis, base: &Analysis) -> Vec<Flaw> {
+    let protections: FxHashMap<_, _> = base
+        .protections
+        .iter()
+        .map(|had| ((&*had.entry, &*had.rule, &*had.source_shape, &*had.sink_shape), had))
+        .collect();
+    let lost = |flaw: &Flaw| {
+        let label = flaw.entry.label();
+        let had = protections.get(&(
+            label.as_str(),
+            flaw.rule.as_str(),
+            flaw.source_shape.as_str(),
+            flaw.sink_shape.as_str(),
+        ))?;
+        if base
+            .unchecked
+            .iter()
+            .chain(&base.flaws)
+            .any(|old| is_alike(old, flaw) && (old.confidence == Confidence::High || base.unchecked.contains(old)))
+        {
+            return None;
+        }
+        let mut flaw = Flaw { confidence: Confidence::High, ..flaw.clone() };
+        let note = format!("the check that was at {}:{} no longer protects this", had.check.path, had.check.span.line);
+        flaw.trace.insert(1, handler_step(&flaw.entry, note));
+        Some(flaw)
+    };
+    tip.unchecked.iter().filter_map(lost).collect()
+}
+
+fn handler_step(entry: &EntryPoint, note: String) -> Step {
+    Step { role: StepRole::Check, place: entry.handler.clone(), note, function: Some(entry.handler.span) }
+}
+
+fn lost_guards(tip: &Analysis, base: &Analysis) -> Vec<Flaw> {
+    let mut before: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    base.routes()
+        .for_each(|(point, posture)| before.entry((&point.method, &point.route)).or_default().push((point, posture)));
+    let mut flaws = Vec::new();
+    for (point, posture) in tip.routes().filter(|(_, posture)| posture.declared && !posture.public) {
+        // Several applications in one repository may have the same route.
+        let same_route = before.get(&(&point.method, &point.route)).map_or(&[][..], Vec::as_slice);
+        let same_handler = |(old, _): &&(&EntryPoint, &Posture)| {
+            old.handler.path == point.handler.path && old.handler_name == point.handler_name
+        };
+        let moved = || {
+            same_route.iter().filter(|(old, _)| {
+                tip.entry_points
+                    .iter()
+                    .all(|new| new.label() != old.label() || new.handler.path != old.handler.path || new == point)
+            })
+        };
+        let mut partners: Vec<_> = same_route.iter().filter(same_handler).collect();
+        if partners.is_empty() {
+            partners = moved().collect();
+        }
+        let losses: Option<Vec<_>> = partners.iter().map(|(old, was)| lost_guard(old, was, point, posture)).collect();
+        flaws.extend(losses.and_then(|losses| losses.into_iter().next()));
+    }
+    flaws
+}
+
+fn lost_guard(old: &EntryPoint, was: &Posture, point: &EntryPoint, posture: &Posture) -> Option<Flaw> {
+    let has = |kind| point.guards.iter().any(|guard| guard.kind == kind);
+    let gained = |kind| has(kind) && old.guards.iter().all(|guard| guard.kind != kind);
+    let is_lost = |guard: &&Guard| match guard.kind {
+        _ if point.guards.is_empty() => true,
+        GuardKind::Authentication => false,
+        GuardKind::Role => !has(GuardKind::Role) && !gained(GuardKind::Object),
+        GuardKind::Object => !has(GuardKind::Object) && !gained(GuardKind::Role) && !posture.scoped,
+    };
+    let guard = old.guards.iter().filter(is_lost).min_by_key(|guard| guard.kind)?;
+    // A guard may have given way to one that bugb cannot read, or gone with the work that it guarded.
+    if !was.declared
+        || posture.opaque.iter().any(|name| !was.opaque.contains(name))
+        || (posture.work == 0 && was.work > 0)
+    {
+        return None;
+    }
+    let (rule, lacks) = match guard.kind {
+        GuardKind::Authentication => (AUTHENTICATION, "asks who the caller is".to_owned()),
+        GuardKind::Role if guard.role.is_empty() => (AUTHORIZATION, "checks the caller's role".to_owned()),
+        GuardKind::Role => (AUTHORIZATION, format!("asks for the role {}", guard.role)),
+        GuardKind::Object => ("idor", "ties its object to the caller".to_owned()),
+    };
+    let entry = Step { role: StepRole::Entry, place: point.registration.clone(), note: point.label(), function: None };
+    let note = format!(
+        "the guard `{}`, which was at {}:{}, no longer protects this",
+        guard.name, guard.test.path, guard.test.span.line
+    );
+    let fix = format!(
+        "Put `{}` back, before the route does its work. If the route is now open on purpose, say so in a comment above it: `@public-route`.",
+        guard.name
+    );
+    let message = format!("{} no longer {lacks}.", point.label());
+    let mut flaw = missing_guard(rule, point, Confidence::High, message, fix, vec![entry, handler_step(point, note)]);
+    if point.guards.is_empty() {
+        let has_role = old.guards.iter().any(|guard| guard.kind == GuardKind::Role);
+        flaw.also_cwe = [("CWE-306", rule != AUTHENTICATION), ("CWE-862", rule != AUTHORIZATION && has_role)]
+            .iter()
+            .filter(|(_, applies)| *applies)
+            .map(|(cwe, _)| (*cwe).to_owned())
+            .collect();
+    }
+    Some(flaw)
+}

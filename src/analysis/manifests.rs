@@ -1,0 +1,129 @@
+//! What `package.json` and `tsconfig.json` say about where imports lead.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use serde_json::Value as Json;
+
+use super::modules::{ancestors, folder_of, joined};
+
+const MAX_EXTENDS: usize = 8;
+const BUILD_FOLDERS: [&str; 4] = ["dist/", "build/", "lib/", "out/"];
+
+#[derive(Default)]
+pub struct Manifests {
+    /// By path.
+    files: FxHashMap<String, Json>,
+    /// The folder of each package in the repository, by its name.
+    workspaces: FxHashMap<String, String>,
+}
+
+impl Manifests {
+    pub fn new(texts: &[(String, Arc<str>)]) -> Self {
+        let mut manifests = Self::default();
+        for (path, text) in texts.iter().filter(|(path, _)| path.ends_with(".json")) {
+            let Ok(json) = jsonc_parser::parse_to_serde_value::<Json>(text, &Default::default()) else { continue };
+            if let Some(name) = json["name"].as_str().filter(|_| path.ends_with("package.json")) {
+                manifests.workspaces.entry(name.to_owned()).or_insert_with(|| folder_of(path).to_owned());
+            }
+            manifests.files.insert(path.clone(), json);
+        }
+        manifests
+    }
+
+    fn packages_above<'a>(&'a self, path: &'a str) -> impl Iterator<Item = (&'a str, &'a Json)> {
+        ancestors(path).filter_map(|folder| Some((folder, self.files.get(&joined(folder, "package.json"))?)))
+    }
+
+    pub fn lists(&self, package: &str) -> bool {
+        self.files.keys().any(|path| self.depends_on(path, package))
+    }
+
+    /// Whether a manifest above the file lists the package, or one under it as a scope.
+    pub fn depends_on(&self, path: &str, package: &str) -> bool {
+        let lists =
+            self.packages_above(path).flat_map(|(_, json)| ["dependencies", "devDependencies"].map(|key| &json[key]));
+        let mut names = lists.filter_map(Json::as_object).flat_map(|list| list.keys());
+        names.any(|name| name.strip_prefix(package).is_some_and(|rest| rest.is_empty() || rest.starts_with('/')))
+    }
+
+    /// Paths that a bare import may mean, best first, with no file ending.
+    pub fn candidates(&self, from: &str, import: &str) -> Vec<String> {
+        let mut paths = Vec::new();
+        for folder in ancestors(from) {
+            for name in ["tsconfig.json", "jsconfig.json", "tsconfig.app.json", "tsconfig.base.json"] {
+                self.from_compiler_paths(joined(folder, name), import, &mut paths);
+            }
+        }
+        for (folder, json) in self.packages_above(from) {
+            paths.extend(mapped(&json["imports"], import).iter().map(|target| joined(folder, target)));
+        }
+        self.from_workspace(import, &mut paths);
+        paths
+    }
+
+    fn from_compiler_paths(&self, config: String, import: &str, paths: &mut Vec<String>) {
+        let extended = |path: &String| {
+            let parent = joined(folder_of(path), self.files.get(path)?["extends"].as_str()?);
+            Some(if parent.ends_with(".json") { parent } else { parent + ".json" })
+        };
+        let chain: Vec<_> = std::iter::successors(Some(config), extended).take(MAX_EXTENDS).collect();
+        let option = |key: &str| {
+            let mut options =
+                chain.iter().filter_map(|path| Some((folder_of(path), &self.files.get(path)?["compilerOptions"][key])));
+            options.find(|(_, value)| !value.is_null())
+        };
+        let base = option("baseUrl").and_then(|(folder, url)| Some(joined(folder, url.as_str()?)));
+        if let Some((folder, table)) = option("paths") {
+            paths.extend(mapped(table, import).iter().map(|target| joined(base.as_deref().unwrap_or(folder), target)));
+        }
+        paths.extend(base.map(|base| joined(&base, import)));
+    }
+
+    fn from_workspace(&self, import: &str, paths: &mut Vec<String>) {
+        let name_parts = if import.starts_with('@') { 2 } else { 1 };
+        let end = import.match_indices('/').nth(name_parts - 1).map_or(import.len(), |(at, _)| at);
+        let (name, inner) = import.split_at(end);
+        let Some(folder) = self.workspaces.get(name) else { return };
+        let json = &self.files[&joined(folder, "package.json")];
+        let mut targets = mapped(&json["exports"], &format!(".{inner}"));
+        if inner.is_empty() {
+            ["exports", "source", "module", "main"].iter().for_each(|key| strings_in(&json[key], &mut targets));
+        }
+        // Built output is not committed, and usually mirrors `src/`.
+        let sources = targets.iter().filter_map(|target| {
+            let target = target.trim_start_matches("./");
+            BUILD_FOLDERS.iter().find_map(|built| target.strip_prefix(built)).map(|rest| format!("src/{rest}"))
+        });
+        let plain = [format!("src{inner}"), format!(".{inner}")];
+        paths.extend(sources.chain(targets.iter().cloned()).chain(plain).map(|target| joined(folder, &target)));
+    }
+}
+
+/// What a table of `prefix*suffix` patterns maps the import to, the most exact pattern first.
+fn mapped(table: &Json, import: &str) -> Vec<String> {
+    let mut rows: Vec<_> = table.as_object().into_iter().flatten().collect();
+    rows.sort_by_key(|(pattern, _)| std::cmp::Reverse(pattern.find('*').unwrap_or(usize::MAX)));
+    let mut found = Vec::new();
+    for (pattern, targets) in rows {
+        let middle = match pattern.split_once('*') {
+            Some((prefix, suffix)) => import.strip_prefix(prefix).and_then(|rest| rest.strip_suffix(suffix)),
+            None => (pattern == import).then_some(""),
+        };
+        if let Some(middle) = middle {
+            let mut texts = Vec::new();
+            strings_in(targets, &mut texts);
+            found.extend(texts.iter().map(|target| target.replace('*', middle)));
+        }
+    }
+    found
+}
+
+fn strings_in(json: &Json, found: &mut Vec<String>) {
+    match json {
+        Json::String(text) if !text.contains(".d.") => found.push(text.clone()),
+        Json::Array(items) => items.iter().for_each(|item| strings_in(item, found)),
+        Json::Object(fields) => fields.values().for_each(|item| strings_in(item, found)),
+        _ => {}
+    }
+}

@@ -1,0 +1,214 @@
+//! Dispatches the library calls whose meaning the solver knows itself.
+
+use std::sync::Arc;
+
+use super::Machine;
+use crate::analysis::domain::heap::Kind;
+use crate::analysis::domain::value::{Args, Closure, Foreign, Probe, Shape, Value};
+use crate::rules::models::rows::{Builtin, Operation};
+use crate::syntax::ir::Constant;
+
+/// A row's operands. Each is the list of arguments that its selector picked.
+struct Operands(Vec<Vec<Value>>);
+
+impl Operands {
+    fn given(&self, index: usize) -> Option<&Value> {
+        self.0.get(index)?.first()
+    }
+
+    fn at(&self, index: usize) -> &Value {
+        static MISSING: Value = Value::UNKNOWN;
+        self.given(index).unwrap_or(&MISSING)
+    }
+
+    fn from(&self, index: usize) -> Vec<Value> {
+        self.0.iter().skip(index).flatten().cloned().collect()
+    }
+}
+
+impl Machine<'_> {
+    pub(super) fn builtin(&mut self, node: &Arc<Foreign>, args: &Args) -> Option<Value> {
+        let row = self
+            .rows_of::<Builtin>(node)
+            .find(|row| row.does != Operation::Generic && self.all_hold(&row.when, args))?;
+        let operands = Operands(row.args.iter().map(|selector| self.select(selector, args)).collect());
+        // `repo.get(id)` and `client.join(room)` are a project's or a library's own, and only share the name.
+        let is_opaque = matches!(args.receiver.shapes(), [Shape::Foreign(_) | Shape::Typed(_)])
+            && args.receiver.labels().is_empty();
+        if is_opaque
+            && matches!(row.does, Operation::Put | Operation::Append | Operation::Extend)
+            && args.values().any(Value::is_function)
+        {
+            return None;
+        }
+        self.on_container(row, &operands)
+            .or_else(|| self.on_function(row, &operands, args))
+            .or_else(|| self.on_text(row, &operands))
+            .or_else(|| self.on_response(row, &operands, node, args))
+    }
+
+    fn on_container(&mut self, row: &Builtin, operands: &Operands) -> Option<Value> {
+        let container = operands.at(0);
+        Some(match row.does {
+            Operation::Get => self.get(container, operands.given(1), operands.given(2)),
+            Operation::Put => {
+                self.store_at(container, operands.at(1), operands.at(2).clone());
+                container.clone()
+            }
+            Operation::Append => {
+                for (id, value) in
+                    container.objects().flat_map(|id| operands.from(1).into_iter().map(move |value| (id, value)))
+                {
+                    let value = self.with_checks(value, &self.known);
+                    self.heap.edit(id).push(value);
+                }
+                Value::UNKNOWN
+            }
+            Operation::Extend => {
+                for source in operands.from(1) {
+                    self.assigned_wholesale(container, &source);
+                    container.objects().for_each(|id| self.extend(id, &source));
+                }
+                match container.objects().next() {
+                    Some(_) => container.clone(),
+                    None => operands.from(1).iter().fold(container.clone(), Value::join),
+                }
+            }
+            Operation::Copy if operands.from(0).is_empty() => self.allocate(Kind::Plain).into(),
+            Operation::Copy => self.copy(&operands.from(0)),
+            Operation::Keys | Operation::Values | Operation::Items => self.view(container, row.does),
+            Operation::Enumerate => {
+                let pair = vec![Value::UNKNOWN, self.element(container)];
+                let pair = self.new_list(pair);
+                self.list_of(vec![pair])
+            }
+            Operation::Element => self.element(container),
+            Operation::Map | Operation::Filter | Operation::Find | Operation::Any | Operation::All => {
+                self.iterate(row.does, container, operands.given(1))
+            }
+            Operation::Validate => self.validated(container, operands.at(1)),
+            _ => return None,
+        })
+    }
+
+    fn on_function(&mut self, row: &Builtin, operands: &Operands, args: &Args) -> Option<Value> {
+        let subject = operands.at(0);
+        Some(match row.does {
+            Operation::Then => {
+                let value = self.awaited(subject.clone());
+                self.call_back(operands.at(1), &Args::of([value]))
+            }
+            Operation::Catch => {
+                if !self.is_next(operands.at(1)) {
+                    self.aside(|machine| machine.call_back(operands.at(1), &Args::of([Value::UNKNOWN])));
+                }
+                subject.clone()
+            }
+            Operation::Promise => {
+                let results = self.allocate(Kind::Plain);
+                let reject = self.foreign_named("Promise.reject", false);
+                self.call_back(subject, &Args::of([Shape::Resolver(results).into(), reject]));
+                self.heap.get(results).rest.clone().unwrap_or_default().opened()
+            }
+            Operation::Bind => rebound(subject, operands.given(1), Args::of(operands.from(2))),
+            Operation::Partial => {
+                rebound(subject, None, Args { keywords: args.keywords.clone(), ..Args::of(operands.from(1)) })
+            }
+            Operation::Call if subject.is_function() || subject.links() => {
+                let args =
+                    Args { receiver: operands.at(1).clone(), more: args.more.clone(), ..Args::of(operands.from(2)) };
+                self.call(&rebound(subject, operands.given(1), Args::default()), &args)
+            }
+            Operation::Apply => {
+                let mut args = Args { receiver: operands.at(1).clone(), ..Args::default() };
+                operands.given(2).into_iter().for_each(|list| self.spread(list, &mut args));
+                operands.given(3).into_iter().for_each(|keywords| self.spread_keywords(keywords, &mut args));
+                self.call_back(&rebound(subject, operands.given(1), Args::default()), &args)
+            }
+            Operation::Run => {
+                self.call_back(subject, &Args { keywords: args.keywords.clone(), ..Args::of(operands.from(1)) })
+            }
+            Operation::Import => self.import_computed(subject),
+            _ => return None,
+        })
+    }
+
+    fn on_text(&mut self, row: &Builtin, operands: &Operands) -> Option<Value> {
+        let (first, second, with) = (operands.at(0), operands.at(1), row.with.map_or("", |with| with.as_str()));
+        Some(match row.does {
+            Operation::Format => self.format(first, operands.0.get(1).map_or(&[], |values| values), operands.at(2)),
+            Operation::Join => self.join(first, second),
+            Operation::Concat => self.concat(&operands.from(0)),
+            Operation::JoinPath => self.join_path(&operands.from(0), Some(with)),
+            Operation::JoinUrl => self.join_url(operands.given(0), second),
+            Operation::Replace => self.replace(first, second, operands.at(2), with),
+            Operation::Pattern => match first.text().filter(|_| first.labels().is_empty()) {
+                Some(source) => Constant::Pattern { source, flags: second.text().unwrap_or_default() }.into(),
+                None => first.clone().opened(),
+            },
+            Operation::Matches => self.matches(first, second, with),
+            Operation::StartsWith => self.starts_with(first, second),
+            Operation::EndsWith => self.ends_with(first, second),
+            Operation::Contains => self.contains(first, second),
+            Operation::IndexOf => {
+                let tests = vec![self.contains(first, second), self.starts_with(first, second)];
+                Shape::Probe(Probe::Position, self.new_list(tests)).into()
+            }
+            Operation::Equals => self.equals(first, second),
+            Operation::IsInstance => self.is_instance(first, second),
+            _ => return None,
+        })
+    }
+
+    fn on_response(&mut self, row: &Builtin, operands: &Operands, node: &Arc<Foreign>, args: &Args) -> Option<Value> {
+        let first = operands.given(0).cloned().or_else(|| row.with.map(Value::of_text)).unwrap_or_default();
+        match row.does {
+            Operation::Status => {
+                self.answer_with(&first);
+                args.values().for_each(|headers| self.set_media_type(headers, None));
+            }
+            Operation::ContentType => self.set_media_type(&first, Some(operands.given(1))),
+            Operation::Throw => self.throw(&first),
+            Operation::Next => self.hand_on(operands.given(0)),
+            _ => return None,
+        }
+        // Responses chain, as in `res.status(404).send(…)`.
+        Some(node.parent.clone().map(Value::from).unwrap_or_default())
+    }
+
+    /// `require("./drivers/" + name)` may be any module that fits.
+    fn import_computed(&mut self, name: &Value) -> Value {
+        let unit = self.site.function.unit;
+        let mut names: Vec<_> = name.texts().collect();
+        if names.is_empty() && !self.is_python() {
+            names = name
+                .template()
+                .map(|pattern| self.program.modules.scripts_like(&self.program.unit(unit).path, pattern))
+                .unwrap_or_default();
+        }
+        let modules = names
+            .into_iter()
+            .map(|name| if self.is_python() { self.import_dotted(unit, name) } else { self.import(unit, name) });
+        Value::any_of(modules).unwrap_or_default()
+    }
+}
+
+/// The function with its receiver or its leading arguments fixed.
+fn rebound(function: &Value, this: Option<&Value>, leading: Args) -> Value {
+    let bind = |closure: &Arc<Closure>| {
+        let this = this.filter(|this| this.links()).cloned().or_else(|| closure.this.clone());
+        let earlier = closure.bound.as_deref().cloned().unwrap_or_default();
+        let bound = Args {
+            positional: [earlier.positional, leading.positional.clone()].concat(),
+            keywords: [earlier.keywords, leading.keywords.clone()].concat(),
+            ..Args::default()
+        };
+        Closure {
+            this,
+            bound: bound.values().next().is_some().then(|| Arc::new(bound.clone())),
+            ..Closure::clone(closure)
+        }
+        .into()
+    };
+    Value::any_of(function.closures().map(bind)).unwrap_or_else(|| function.clone())
+}

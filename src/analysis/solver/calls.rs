@@ -1,0 +1,461 @@
+//! Calls of the project's own functions.
+//!
+//! A call is followed with its real arguments, so callbacks, wrappers and decorators need no special
+//! treatment. Its result is kept as a summary for the next call with the same arguments and facts.
+
+use std::sync::Arc;
+
+use super::{Exit, Frame, Machine};
+use crate::analysis::domain::heap::Kind;
+use crate::analysis::domain::known::Known;
+use crate::analysis::domain::label::{Activation, Event, Label, Marks, activations};
+use crate::analysis::domain::value::{Args, Closure, Shape, Truth, Value};
+use crate::analysis::domain::{digest, word};
+use crate::syntax::ir::{Arg, Call, CallStyle, Constant, Expr, FunctionKind, Name, Param, ParamKind};
+
+const MAX_DEPTH: u32 = 24;
+/// Calls that are given nothing of the request are followed only to learn what they return.
+const MAX_IDLE_DEPTH: u32 = 4;
+const MAX_IDLE_STEPS: u32 = 20_000;
+const MAX_STEPS: u32 = 120_000;
+
+impl<'a> Machine<'a> {
+    pub(super) fn has_budget(&self) -> bool {
+        self.steps < MAX_IDLE_STEPS
+    }
+
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.steps >= MAX_STEPS
+    }
+
+    pub(super) fn eval_call(&mut self, frame: &mut Frame<'a>, call: &Call) -> Value {
+        let (receiver, callee) = match &call.callee {
+            Expr::Member(base, name, span) => {
+                let holder = self.eval(frame, base);
+                let receiver = if matches!(**base, Expr::Super) { frame.this.clone() } else { holder.clone() };
+                self.go_to(frame, *span);
+                let callee = self.method(&holder, &receiver, *name);
+                (receiver, callee)
+            }
+            Expr::Super => {
+                (frame.this.clone(), self.method(&self.bases(frame.home), &frame.this.clone(), word!("constructor")))
+            }
+            callee => (Value::UNKNOWN, self.eval(frame, callee)),
+        };
+        let mut args = Args { receiver, ..Args::default() };
+        call.args.iter().for_each(|arg| self.eval_arg(frame, arg, &mut args));
+        self.go_to(frame, call.span);
+        if !self.alive {
+            return Value::UNKNOWN;
+        }
+        match call.style {
+            CallStyle::New if callee.is_function() => self.construct_with_function(&callee, &args),
+            CallStyle::Tagged => self.tagged(&callee, args),
+            _ => self.call(&callee, &args),
+        }
+    }
+
+    fn eval_arg(&mut self, frame: &mut Frame<'a>, arg: &Arg, args: &mut Args) {
+        let (Arg::Positional(expr) | Arg::Keyword(_, expr) | Arg::Spread(expr) | Arg::SpreadKeywords(expr)) = arg;
+        let value = self.eval(frame, expr);
+        match arg {
+            Arg::Positional(_) => args.positional.push(value),
+            Arg::Keyword(name, _) => args.keywords.push((*name, value)),
+            Arg::Spread(_) => self.spread(&value, args),
+            Arg::SpreadKeywords(_) => self.spread_keywords(&value, args),
+        }
+    }
+
+    pub(super) fn spread(&mut self, list: &Value, args: &mut Args) {
+        match self.exact_items(list) {
+            Some(items) => args.positional.extend_from_slice(items),
+            None => args.more = Some(self.element(list)),
+        }
+    }
+
+    pub(super) fn spread_keywords(&mut self, value: &Value, args: &mut Args) {
+        let Some(object) = value.objects().next().map(|id| self.heap.get(id)) else {
+            args.more_keywords = Some(value.clone());
+            return;
+        };
+        args.keywords.extend(object.fields.iter().cloned());
+        args.more_keywords =
+            Value::any_of(object.parents.iter().chain(&object.rest).cloned()).or(args.more_keywords.take());
+    }
+
+    pub(super) fn method(&mut self, holder: &Value, receiver: &Value, name: Name) -> Value {
+        // A Python dictionary's keys are not its methods.
+        let is_dictionary = self.is_python() && holder.objects().any(|id| self.heap.get(id).is_container());
+        let found = if is_dictionary { None } else { self.lookup(holder, receiver, name) };
+        found
+            .filter(|found| found.shapes().iter().any(|shape| self.is_callable(shape)))
+            .unwrap_or_else(|| self.lost_member(receiver, name))
+    }
+
+    fn is_callable(&self, shape: &Shape) -> bool {
+        match shape {
+            Shape::Object(id) => !self.heap.get(*id).is_container(),
+            _ => matches!(shape, Shape::Function(_) | Shape::Foreign(_) | Shape::Resolver(_)),
+        }
+    }
+
+    pub fn call(&mut self, callee: &Value, args: &Args) -> Value {
+        self.call_as(callee, args, false)
+    }
+
+    /// Calls a function as a library would, and goes on along the path on which it did not refuse.
+    pub(super) fn call_back(&mut self, callee: &Value, args: &Args) -> Value {
+        let result = self.call_as(callee, args, true);
+        self.alive = true;
+        self.awaited(result)
+    }
+
+    fn call_as(&mut self, callee: &Value, args: &Args, callback: bool) -> Value {
+        let links = callee.links();
+        let resolved = |shape: &&Shape| !links || !matches!(shape, Shape::Foreign(node) if node.states.is_empty());
+        let mut targets: Vec<_> =
+            callee.shapes().iter().filter(|shape| self.is_callable(shape)).filter(resolved).collect();
+        if callee.is_function() {
+            // Guesses at a member of an unknown value give way to a function that is really there.
+            targets.retain(|shape| !matches!(shape, Shape::Foreign(node) if !node.imported || node.owner.is_some()));
+        }
+        let (before, site) = (self.known.clone(), self.site);
+        let (mut values, mut paths) = (Vec::new(), Vec::new());
+        for target in &targets {
+            (self.known, self.alive) = (before.clone(), true);
+            let value = match target {
+                Shape::Function(closure) => self.call_closure(closure, args, callback),
+                Shape::Object(object) => self.call_object(*object, args),
+                Shape::Foreign(node) => self.call_foreign(node, args),
+                Shape::Resolver(results) => {
+                    let value = self.with_checks(args.positional.first().cloned().unwrap_or_default(), &self.known);
+                    self.heap.edit(*results).add_rest(&value);
+                    Value::UNKNOWN
+                }
+                _ => Value::UNKNOWN,
+            };
+            self.site = site;
+            if self.alive {
+                values.push(value);
+                paths.push(self.known.clone());
+            }
+        }
+        if targets.is_empty() {
+            return self.unknown_call(None, args);
+        }
+        self.alive = !paths.is_empty();
+        self.known = Known::any_of(&paths).unwrap_or_else(|| self.known.clone());
+        Value::any_of(values).unwrap_or_default()
+    }
+
+    pub(super) fn call_closure(&mut self, closure: &Arc<Closure>, args: &Args, callback: bool) -> Value {
+        let bound = closure.bound.as_ref().map(|bound| Args {
+            positional: bound.positional.iter().chain(&args.positional).cloned().collect(),
+            keywords: args.keywords.iter().chain(&bound.keywords).cloned().collect(),
+            ..args.clone()
+        });
+        let args = bound.as_ref().unwrap_or(args);
+        if !self.is_loading() {
+            closure.layers.iter().rev().for_each(|layer| self.pass_decorator(layer));
+        }
+        let captures = closure.scope.is_some_and(|scope| self.heap.get(scope).live);
+        let given = closure.this.iter().chain(args.values()).any(|value| self.matters(value, 2));
+        let idle = !(given || captures || self.depth == 0 || (callback && self.idle_depth == 0));
+        if !self.may_follow(closure, idle) {
+            return self.skipped_call(closure, args);
+        }
+        let key = digest((
+            closure.id(),
+            callback,
+            closure.this.iter().chain(args.values()).fold(0, |all, value| digest((all, self.fingerprint(value, 2)))),
+        ));
+        let key_with_facts = digest((key, self.known.digest()));
+        if let Some((value, known)) = self.results.get(&key).or_else(|| self.results.get(&key_with_facts)).cloned() {
+            self.known = known.unwrap_or_else(|| self.known.clone());
+            return value;
+        }
+        let (before, work) = (self.known.clone(), self.log.work());
+        let idle_depth = self.idle_depth;
+        self.idle_depth = if idle { idle_depth + 1 } else { 0 };
+        let result = self.invoke(closure, args, callback);
+        self.idle_depth = idle_depth;
+        let result = self.mark_wrapper(result, args);
+        // Set-up code is called for its effects, and a local closure reads variables that may have changed.
+        if self.alive && !self.is_loading() && !captures {
+            match idle && work == self.log.work() && self.known.since(&before).is_empty() {
+                true => self.results.insert(key, (result.clone(), None)),
+                false => self.results.insert(key_with_facts, (result.clone(), Some(self.known.clone()))),
+            };
+        }
+        result
+    }
+
+    fn may_follow(&mut self, closure: &Closure, idle: bool) -> bool {
+        let recursion = activations(&self.stack).filter(|activation| activation.callee == closure.function).count();
+        if idle {
+            return recursion == 0 && self.idle_depth < MAX_IDLE_DEPTH && self.depth < MAX_DEPTH && self.has_budget();
+        }
+        let limit = match () {
+            () if self.depth >= MAX_DEPTH => "calls nest more than 24 deep",
+            () if self.is_exhausted() => "more than 120,000 steps",
+            () => return recursion < 2 && (recursion == 0 || self.has_budget()),
+        };
+        let outermost = activations(&self.stack).last().map_or(self.site.function, |activation| activation.callee);
+        if !self.log.limits.contains(&(outermost, limit)) {
+            self.log.limits.push((outermost, limit));
+        }
+        false
+    }
+
+    fn skipped_call(&mut self, closure: &Closure, args: &Args) -> Value {
+        let result =
+            Value::labelled(args.values().flat_map(|value| self.deep_labels(value)).map(|label| label.guessed()));
+        self.with_return_hint(closure, result)
+    }
+
+    /// Whether a function that is given this value could do something with the request.
+    pub(super) fn matters(&self, value: &Value, depth: u32) -> bool {
+        let matters = |shape: &Shape| match shape {
+            Shape::Function(_) => depth == 2,
+            Shape::Resolver(_) => true,
+            Shape::Foreign(node) => {
+                node.live || (self.is_loading() && node.parent.is_some() && !node.states.is_empty())
+            }
+            Shape::Object(id) => {
+                let object = self.heap.get(*id);
+                object.live
+                    || (depth > 0
+                        && object
+                            .values()
+                            .take(32)
+                            .chain(object.parents.iter().filter(|_| object.is_container()))
+                            .any(|value| self.matters(value, depth - 1)))
+            }
+            _ => false,
+        };
+        !value.labels().is_empty() || value.shapes().iter().any(matters)
+    }
+
+    fn fingerprint(&self, value: &Value, depth: u32) -> u64 {
+        let labels =
+            value.labels().iter().map(|label| digest((label.source, label.cleared, label.doubted, label.marks)));
+        let shapes = value.shapes().iter().map(|shape| match shape {
+            Shape::Object(id) if depth > 0 => {
+                let values = self.heap.get(*id).values().take(32).filter(|value| !value.is_function());
+                values.fold(shape.id(), |all, value| digest((all, self.fingerprint(value, depth - 1))))
+            }
+            _ => shape.id(),
+        });
+        labels.chain(shapes).fold(0, u64::wrapping_add)
+    }
+
+    fn invoke(&mut self, closure: &Closure, args: &Args, callback: bool) -> Value {
+        let function = self.program.function(closure.function);
+        let (body, before, call) = (function.body(), self.known.clone(), self.here());
+        self.stack =
+            Some(Arc::new(Activation { call: self.site, callee: closure.function, caller: self.stack.take() }));
+        self.depth += 1;
+        self.log.called.insert(closure.function);
+        self.site = self.program.site(closure.function);
+        let is_handler = self.handler.as_ref().is_some_and(|handler| handler.function == closure.function);
+        if is_handler && self.log.at_start.is_none() {
+            self.log.at_start = Some(self.known.clone());
+        }
+        let mut frame = Frame::new(closure.function, body, closure.scope, self.branches);
+        frame.home = closure.home;
+        frame.this = closure.this.clone().unwrap_or_else(|| args.receiver.clone());
+        let receiver =
+            closure.this.as_ref().filter(|_| self.is_python() && function.header.kind == FunctionKind::Plain);
+        self.bind_params(&mut frame, receiver, args);
+        let (decisions, nesting) = (self.log.decisions, std::mem::take(&mut self.nesting));
+        self.run_block(&mut frame, &body.statements, true);
+        self.nesting = nesting;
+        if is_handler {
+            let served = frame.exits.iter().map(|exit| &exit.known).filter(|known| known.refused.is_none());
+            self.log.at_end = Known::any_of(served.chain(&self.log.at_end));
+        }
+        let mut result = self.gather_exits(&mut frame, &before, callback);
+        let returned = self.here();
+        self.depth -= 1;
+        (self.site, self.stack) = (call.site, call.stack);
+        if self.alive {
+            if self.log.decisions > decisions {
+                result = self.judge_own_check(closure, args, result, &before);
+            }
+            result = result.relabelled(|label| {
+                if !label.marks.contains(Marks::TESTED) && label.trail.at.site.function != closure.function {
+                    label.note(&returned, Event::Returned);
+                }
+            });
+            result = self.with_return_hint(closure, result);
+        }
+        if function.header.is_async && self.alive && !self.is_loading() {
+            self.promised(result, before)
+        } else {
+            result
+        }
+    }
+
+    fn bind_params(&mut self, frame: &mut Frame<'a>, receiver: Option<&Value>, args: &Args) {
+        let params = &frame.body.params;
+        let mut positional = receiver.into_iter().chain(&args.positional).cloned();
+        for param in params {
+            let value = match param.kind {
+                ParamKind::Rest if param.name == word!("arguments") => {
+                    Some(self.rest_list(args.positional.clone(), args))
+                }
+                ParamKind::Rest => Some(self.rest_list(positional.by_ref().collect(), args)),
+                ParamKind::Keywords => Some(self.rest_keywords(params, args)),
+                ParamKind::Positional => {
+                    positional.next().or_else(|| args.keyword(param.name).cloned()).or_else(|| args.more.clone())
+                }
+                ParamKind::KeywordOnly => args.keyword(param.name).cloned(),
+            };
+            let value = value.unwrap_or_else(|| self.missing_argument(frame, param, args));
+            let value = match param.hint.as_ref().filter(|_| !value.links() && value.template().is_none()) {
+                Some(hint) => {
+                    let hint = self.eval(frame, hint);
+                    self.hinted(value, &hint)
+                }
+                None if value.shapes().is_empty() && value.labels().is_empty() => self.lost_value(param.name),
+                None => value,
+            };
+            self.write_local(frame, param.slot, value);
+        }
+    }
+
+    fn missing_argument(&mut self, frame: &mut Frame<'a>, param: &Param, args: &Args) -> Value {
+        let default = param.default.as_ref().map(|default| self.eval(frame, default));
+        let from_keywords = args.more_keywords.as_ref().map(|keywords| self.member(keywords, param.name));
+        // The callers of an entry point or a callback are not all known, so its defaults settle nothing.
+        let value = Value::any_of(default.into_iter().chain(from_keywords)).unwrap_or_default();
+        if self.depth == 1 { value.opened() } else { value }
+    }
+
+    fn rest_list(&mut self, items: Vec<Value>, args: &Args) -> Value {
+        let list = self.new_list(items);
+        list.objects().for_each(|id| self.heap.edit(id).rest = args.more.clone());
+        list
+    }
+
+    fn rest_keywords(&mut self, params: &[Param], args: &Args) -> Value {
+        let unclaimed = args
+            .keywords
+            .iter()
+            .filter(|(name, _)| params.iter().all(|param| param.name != *name || param.kind == ParamKind::Keywords));
+        let object = self.new_object(unclaimed.cloned().collect());
+        object.objects().for_each(|id| self.heap.edit(id).parents.extend(args.more_keywords.clone()));
+        object
+    }
+
+    /// Joins a function's ways out. What each established goes with its value, for the caller's test of it.
+    fn gather_exits(&mut self, frame: &mut Frame<'a>, before: &Known, callback: bool) -> Value {
+        let mut exits = std::mem::take(&mut frame.exits);
+        self.alive = !exits.is_empty();
+        let differ = exits.iter().any(|exit| !exit.known.is_same(&exits[0].known));
+        let values: Vec<_> = exits
+            .iter()
+            .map(|exit| if differ { self.with_exit_facts(exit, before) } else { exit.value.clone() })
+            .collect();
+        if callback && exits.iter().any(|exit| exit.known.refused.is_none()) {
+            exits.retain(|exit| exit.known.refused.is_none());
+        }
+        let result = Value::any_of(values).unwrap_or_default();
+        if let Some(mut known) = Known::any_of(exits.iter().map(|exit| &exit.known)) {
+            if !known.is_same(before) {
+                let tells = result.truth().is_some_and(|truth| {
+                    truth.sides().any(|side| side.answered.is_none()) && truth.sides().count() == 2
+                });
+                let facts = known.edit();
+                facts.failed.retain(|test| exits.iter().all(|exit| exit.known.failed.contains(test)));
+                facts.refused = if callback { before.refused } else { facts.refused.filter(|status| *status != 0) };
+                facts.answered = if tells || callback { before.answered.clone() } else { facts.answered.take() };
+            }
+            self.known = known;
+        }
+        match frame.yields.is_empty() {
+            true => result,
+            // A context manager or a dependency stands for what it yields, and a generator for a list of that.
+            false => Value::any_of(std::mem::take(&mut frame.yields)).unwrap_or_default().opened(),
+        }
+    }
+
+    fn with_exit_facts(&mut self, exit: &Exit, before: &Known) -> Value {
+        let mut gained = exit.known.since(before);
+        if gained.refused.is_some() {
+            gained.edit().refused = None;
+        }
+        let mut truth = self.test(&exit.value);
+        // `{ ok: false }` and `(False, "why")` are tested by a field.
+        for id in exit
+            .value
+            .objects()
+            .filter(|id| self.heap.get(*id).is_container() && !self.heap.is_shared(*id))
+            .collect::<Vec<_>>()
+        {
+            let object = self.heap.edit(id);
+            for field in object.fields.iter_mut().map(|(_, field)| field).chain(&mut object.items) {
+                if matches!(field.constant(), Some(Constant::Bool(_) | Constant::Null | Constant::Text(_)))
+                    || field.truth().is_some()
+                {
+                    *field = field.clone().with_truth(field.outcomes().after(&gained));
+                }
+            }
+        }
+        let is_object = |shape: &Shape| match shape {
+            Shape::Object(id) => !self.is_python() || matches!(self.heap.get(*id).kind, Kind::Instance),
+            _ => matches!(shape, Shape::Text(_)),
+        };
+        let refuses = exit.known.refused.is_some()
+            && (exit.value.foreigns().next().is_some() || exit.value.objects().next().is_some());
+        if refuses || (!exit.value.is_open() && exit.value.shapes().iter().all(is_object)) {
+            truth = Truth { yes: truth.yes.or_else(|| Some(Known::default())), no: None };
+        }
+        exit.value.clone().with_truth(truth.after(&gained))
+    }
+
+    /// What an async function establishes holds only for a caller that waits for it.
+    fn promised(&mut self, result: Value, before: Known) -> Value {
+        let gained = self.known.since(&before);
+        if gained.guards.is_empty()
+            && result.truth().is_none_or(|truth| truth.sides().all(|side| side.guards.is_empty()))
+        {
+            return result;
+        }
+        self.known = before;
+        let labels: Vec<Label> = result.labels().to_vec();
+        Value::from(Shape::Promise(result, gained)).with_labels(labels)
+    }
+
+    pub fn awaited(&mut self, value: Value) -> Value {
+        if !value.shapes().iter().any(|shape| matches!(shape, Shape::Promise(..))) {
+            return value;
+        }
+        let parts = value.shapes().iter().map(|shape| match shape {
+            Shape::Promise(result, gained) => {
+                self.known = self.known.and(gained);
+                result.clone()
+            }
+            _ => Value::from(shape.clone()).with_labels(value.labels().iter().cloned()),
+        });
+        Value::any_of(parts).unwrap_or_default()
+    }
+
+    /// A function that takes a function and returns another is a wrapper, and the inner one is the real handler.
+    fn mark_wrapper(&self, result: Value, args: &Args) -> Value {
+        let [Shape::Function(outer)] = result.shapes() else { return result };
+        let in_options = |value: &Value| {
+            let fields = value.objects().flat_map(|id| &self.heap.get(id).fields);
+            fields.filter(|(name, _)| *name == word!("handler")).find_map(|(_, field)| field.closures().next()).cloned()
+        };
+        let inner = args
+            .positional
+            .iter()
+            .rev()
+            .find_map(|value| value.closures().next().cloned().or_else(|| in_options(value)));
+        match inner.filter(|inner| outer.nest().all(|known| known.function != inner.function)) {
+            Some(inner) => Closure { wraps: Some(inner), wrapped_at: Some(self.site), ..Closure::clone(outer) }.into(),
+            None => result,
+        }
+    }
+}

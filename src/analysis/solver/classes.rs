@@ -1,0 +1,324 @@
+//! Classes, instances, decorators, and values known only by their declared type.
+
+use std::sync::Arc;
+
+use super::{Frame, Machine};
+use crate::analysis::domain::heap::{ClassInfo, Kind, Object, ObjectId};
+use crate::analysis::domain::label::{FunctionRef, Site};
+use crate::analysis::domain::value::{Applied, Args, Closure, Foreign, Shape, Value};
+use crate::analysis::domain::{digest, word};
+use crate::syntax::ir::{self, Expr, FunctionKind, MemberKind, Name};
+
+impl<'a> Machine<'a> {
+    pub(super) fn define_class(&mut self, frame: &mut Frame<'a>, syntax: &ir::Class) -> Value {
+        let parents = syntax.bases.iter().map(|base| self.eval(frame, base)).collect();
+        let site = Site { function: frame.function, span: syntax.span };
+        let info = ClassInfo { syntax: syntax.clone(), site, scope: Some(self.scope_of(frame)) };
+        let class = self.heap.add(Object {
+            kind: Kind::Class(Arc::new(info)),
+            parents,
+            depth: self.branches,
+            ..Object::default()
+        });
+        let outer = frame.class_body.replace(class);
+        for member in &syntax.members {
+            let value = match &member.value {
+                Some(Expr::Function(id)) => self.close_over(frame, *id, Some(class)),
+                Some(value) => self.eval(frame, value),
+                None => continue,
+            };
+            self.go_to(frame, member.span);
+            let value = self.decorate(frame, &member.decorators, value);
+            self.heap.edit(class).set(member.name, value, true);
+        }
+        frame.class_body = outer;
+        if self.is_loading() {
+            self.registry.note_class(class, site);
+        }
+        class.into()
+    }
+
+    pub(super) fn decorate(&mut self, frame: &mut Frame<'a>, decorators: &[Expr], target: Value) -> Value {
+        let whole = self.site;
+        decorators.iter().rev().fold(target, |target, expr| {
+            self.site = whole;
+            let decorator = self.eval(frame, expr);
+            self.site = match expr {
+                Expr::Call(call) => Site { span: call.span, ..whole },
+                Expr::Member(_, _, span) => Site { span: *span, ..whole },
+                _ => whole,
+            };
+            // A TypeScript decorator leaves metadata for a framework, and seldom replaces its target.
+            if !self.is_python() {
+                return self.layered(&target, decorator);
+            }
+            let result = self.aside(|machine| machine.call(&decorator, &Args::of([target.clone()])));
+            let is_class = |value: &Value| value.objects().any(|id| self.heap.get(id).class().is_some());
+            match if is_class(&target) { is_class(&result) } else { result.is_function() } {
+                true => result,
+                false => self.layered(&target, decorator),
+            }
+        })
+    }
+
+    /// The function or class, with a decorator around it that bugb does not look into.
+    pub(super) fn layered(&mut self, target: &Value, decorator: Value) -> Value {
+        let layer = Applied { value: decorator, site: self.site };
+        if let Some(closure) = target.closures().next() {
+            let mut closure = Closure::clone(closure);
+            closure.layers.push(layer);
+            return closure.into();
+        }
+        target.objects().for_each(|class| self.heap.edit(class).layers.push(layer.clone()));
+        target.clone()
+    }
+
+    pub(super) fn bases(&self, class: Option<ObjectId>) -> Value {
+        let bases = class.map(|class| &self.heap.get(class).parents[..]).unwrap_or_default();
+        Value::any_of(bases.iter().cloned()).unwrap_or_default()
+    }
+
+    /// An object, then its class and the project's classes above that.
+    pub fn lineage(&mut self, object: ObjectId) -> Vec<ObjectId> {
+        let mut lineage = vec![object];
+        let mut next = 0;
+        while let Some(id) = lineage.get(next).copied().filter(|_| next < 32) {
+            for parent in self.heap.get(id).parents.clone() {
+                let new: Vec<_> = self.settle(parent).objects().filter(|parent| !lineage.contains(parent)).collect();
+                lineage.extend(new);
+            }
+            next += 1;
+        }
+        lineage
+    }
+
+    /// The libraries' classes that it inherits from, each with the class that names it.
+    pub fn foreign_bases(&mut self, object: ObjectId) -> Vec<(ObjectId, Arc<Foreign>)> {
+        let lineage = self.lineage(object);
+        let bases = |id: ObjectId| {
+            self.heap.get(id).parents.iter().flat_map(Value::foreigns).map(move |node| (id, node.clone()))
+        };
+        lineage.into_iter().flat_map(bases).collect()
+    }
+
+    pub fn class_info(&self, value: &Value) -> Option<(ObjectId, Arc<ClassInfo>)> {
+        value.objects().find_map(|id| Some((id, self.heap.get(id).class()?.clone())))
+    }
+
+    pub(super) fn bind_member(&mut self, holder: ObjectId, name: Name, member: Value, receiver: &Value) -> Value {
+        let Some(closure) = member.closures().next().filter(|_| member.closures().count() == 1) else { return member };
+        let object = self.heap.get(holder);
+        let declared = object.class().and_then(|info| info.syntax.members.iter().find(|member| member.name == name));
+        let kind = declared.map_or(MemberKind::Plain, |member| member.kind);
+        let is_class = |value: &Value| value.objects().any(|id| self.heap.get(id).class().is_some());
+        let this = match (self.program.language(closure.function.unit) == crate::rules::models::Language::Python, kind)
+        {
+            _ if closure.this.is_some() || matches!(object.kind, Kind::Scope(_)) => return member,
+            (true, MemberKind::OfClass) => self.class_of(receiver).unwrap_or(holder).into(),
+            (true, _) if object.class().is_none() || kind == MemberKind::Static || is_class(receiver) => return member,
+            _ => receiver.clone(),
+        };
+        let bound = Value::from(Closure { this: Some(this), ..Closure::clone(closure) });
+        match kind {
+            MemberKind::Getter if self.alive => {
+                let result = self.call(&bound, &Args::default());
+                self.alive = true;
+                result
+            }
+            _ => bound,
+        }
+    }
+
+    /// The class itself, or the class of an instance.
+    pub fn class_of(&self, value: &Value) -> Option<ObjectId> {
+        value.shapes().iter().find_map(|shape| match shape {
+            Shape::Object(id) if self.heap.get(*id).class().is_some() => Some(*id),
+            Shape::Object(id) if matches!(self.heap.get(*id).kind, Kind::Instance) => {
+                self.class_info(self.heap.get(*id).parents.first()?).map(|(class, _)| class)
+            }
+            Shape::Typed(of_type) => self.class_info(of_type).map(|(class, _)| class),
+            _ => None,
+        })
+    }
+
+    /// The project's definitions come first, since a library's base may have any member at all.
+    pub(super) fn inherited_member(
+        &mut self,
+        object: ObjectId,
+        parents: &[Value],
+        receiver: &Value,
+        name: Name,
+    ) -> Option<Value> {
+        let mut foreign = Vec::new();
+        for parent in parents {
+            let parent = self.settle(parent.clone());
+            if self.heap.get(object).is_container()
+                && (parent.objects().next().is_none() || !parent.labels().is_empty())
+            {
+                let found = self.member(&parent, name);
+                foreign
+                    .extend((!matches!(found.shapes(), [Shape::Pending(..)]) || parents.len() == 1).then_some(found));
+            } else if let Some(base) = parent.foreigns().next() {
+                let owner = receiver.objects().next().or_else(|| self.class_of(receiver)).unwrap_or(object);
+                let base = self.instance_of_foreign(base, Some(owner));
+                foreign.push(self.foreign_member(&base, receiver, name));
+            } else if let Some(found) = self.lookup(&parent, receiver, name) {
+                if !matches!(found.shapes(), [Shape::Foreign(node)] if node.owner.is_some() && node.step == name) {
+                    return Some(found);
+                }
+                foreign.push(found);
+            }
+        }
+        Value::any_of(foreign)
+    }
+
+    /// Evaluates an expression of a class's or a function's declaration, long after the code around it ran.
+    pub fn eval_later(&mut self, function: FunctionRef, scope: Option<ObjectId>, inside: bool, expr: &Expr) -> Value {
+        let body = self.program.function(function).body();
+        let outer =
+            scope.and_then(|scope| if let Kind::Scope(outer) = self.heap.get(scope).kind { outer } else { None });
+        let mut frame = match inside {
+            true => Frame::new(function, body, scope, self.branches),
+            false => Frame { scope, ..Frame::new(function, body, outer, self.branches) },
+        };
+        let site = std::mem::replace(&mut self.site, self.program.site(function));
+        let value = self.aside(|machine| machine.eval(&mut frame, expr));
+        self.site = site;
+        value
+    }
+
+    pub(super) fn eval_in_class(&mut self, info: &ClassInfo, expr: &Expr) -> Value {
+        self.eval_later(info.site.function, info.scope, false, expr)
+    }
+
+    /// A field that a class only declares, and that a framework or a caller fills.
+    pub(super) fn declared_member(&mut self, class: ObjectId, name: Name) -> Option<Value> {
+        let info = self.heap.get(class).class()?.clone();
+        let hint = info.syntax.members.iter().find(|member| member.name == name)?.hint.as_ref()?;
+        let hint = self.eval_in_class(&info, hint);
+        Some(self.hinted(Value::UNKNOWN, &hint)).filter(Value::links)
+    }
+
+    pub(super) fn with_return_hint(&mut self, closure: &Closure, result: Value) -> Value {
+        let hint = self.program.function(closure.function).body().returns.as_ref();
+        let Some(hint) = hint.filter(|_| !result.links() && result.template().is_none() && result.truth().is_none())
+        else {
+            return result;
+        };
+        let hint = self.eval_later(closure.function, closure.scope, true, hint);
+        self.hinted(result, &hint)
+    }
+
+    /// The value, also known to be of a declared type.
+    pub fn hinted(&mut self, value: Value, hint: &Value) -> Value {
+        hint.shapes().iter().fold(value.opened(), |value, shape| match shape {
+            Shape::Object(id) if self.heap.get(*id).class().is_some() => {
+                value.with_shape(Shape::Typed(Value::from(*id)))
+            }
+            Shape::Foreign(node) => {
+                let instance = self.instance_of_foreign(node, None);
+                if instance.states.is_empty() { value } else { value.with_shape(Shape::Foreign(instance)) }
+            }
+            _ => value,
+        })
+    }
+
+    pub(super) fn typed_member(&mut self, of_type: &Value, receiver: &Value, name: Name) -> Option<Value> {
+        // A record or an input is data: no constructor of the project's made it.
+        let holder =
+            if receiver.labels().is_empty() { self.instance_for_type(of_type)? } else { self.class_info(of_type)?.0 };
+        self.object_member(holder, receiver, name)
+    }
+
+    /// One instance for each class, built as an injector would: from its constructor's declared types.
+    pub fn instance_for_type(&mut self, of_type: &Value) -> Option<ObjectId> {
+        let (class, info) = self.class_info(of_type)?;
+        let key = digest((word!("instance"), class));
+        if let Some(instance) = self.heap.attached(key) {
+            return Some(instance);
+        }
+        let class = self.only_implementation(class, &info).unwrap_or(class);
+        let instance = self.new_instance(class);
+        self.heap.attach(key, instance);
+        let (depth, steps) = (std::mem::take(&mut self.idle_depth), std::mem::take(&mut self.steps));
+        let branches = std::mem::replace(&mut self.heap.edit(instance).depth, self.branches + 1);
+        self.aside(|machine| machine.initialise(instance, &Args { more: Some(Value::UNKNOWN), ..Args::default() }));
+        self.heap.edit(instance).depth = branches;
+        (self.idle_depth, self.steps) = (depth, steps + self.steps / 4);
+        Some(instance)
+    }
+
+    /// An abstract class stands for its subclass, when the project has just one.
+    fn only_implementation(&self, class: ObjectId, info: &ClassInfo) -> Option<ObjectId> {
+        let is_abstract = info.syntax.members.iter().all(|member| member.value.is_none());
+        let classes = &self.world.filter(|_| is_abstract)?.registry.classes;
+        let extends =
+            |id: &&ObjectId| self.heap.get(**id).parents.iter().any(|base| base.objects().any(|base| base == class));
+        let mut subclasses = classes.iter().filter(extends);
+        subclasses.next().filter(|_| subclasses.next().is_none()).copied()
+    }
+
+    pub fn new_instance(&mut self, class: ObjectId) -> ObjectId {
+        self.heap.add(Object {
+            kind: Kind::Instance,
+            parents: vec![class.into()],
+            depth: self.branches,
+            ..Object::default()
+        })
+    }
+
+    /// Runs the constructor, or else keeps the keyword arguments as fields, as data classes do.
+    pub fn initialise(&mut self, instance: ObjectId, args: &Args) {
+        let this = Value::from(instance);
+        let constructor =
+            [word!("__init__"), word!("constructor")].into_iter().find_map(|name| self.own_member(&this, name));
+        if let Some(constructor) = constructor.filter(Value::is_function) {
+            self.call(&constructor, args);
+            self.alive = true;
+            return;
+        }
+        let declared = self.class_of(&this).and_then(|class| self.heap.get(class).class().cloned());
+        let names = declared
+            .iter()
+            .flat_map(|info| &info.syntax.members)
+            .filter(|member| member.hint.is_some())
+            .map(|member| member.name);
+        let fields: Vec<_> = names.zip(args.positional.iter().cloned()).chain(args.keywords.iter().cloned()).collect();
+        fields.into_iter().for_each(|(name, value)| self.store_in(instance, name, value));
+    }
+
+    pub(super) fn call_object(&mut self, object: ObjectId, args: &Args) -> Value {
+        if self.heap.get(object).class().is_none() {
+            let this = Value::from(object);
+            return match self.own_member(&this, word!("__call__")).filter(Value::is_function) {
+                Some(method) => self.call(&method, args),
+                None => self.unknown_call(None, args),
+            };
+        }
+        let instance = self.new_instance(object);
+        self.initialise(instance, args);
+        let mut result = Value::from(instance);
+        // What a library's base class does when it is made: a form validates, a model is a new record.
+        for (_, base) in self.foreign_bases(object).into_iter().filter(|(_, base)| !base.states.is_empty()) {
+            result = self.made_by_foreign_base(&base, object, result, args);
+        }
+        result
+    }
+
+    /// `new F()` for a JS function with a prototype.
+    pub(super) fn construct_with_function(&mut self, callee: &Value, args: &Args) -> Value {
+        let parents = vec![self.member(callee, word!("prototype"))];
+        let this = Value::from(self.heap.add(Object {
+            kind: Kind::Instance,
+            parents,
+            depth: self.branches,
+            ..Object::default()
+        }));
+        let unbound = callee.closures().map(|closure| match self.program.function(closure.function).header.kind {
+            FunctionKind::Arrow => Closure::clone(closure).into(),
+            _ => Closure { this: Some(this.clone()), ..Closure::clone(closure) }.into(),
+        });
+        let result = self.call(&Value::any_of(unbound).unwrap_or_default(), args);
+        if result.links() { result } else { this }
+    }
+}

@@ -1,0 +1,238 @@
+//! Comparisons and text tests, and what each side of them shows.
+
+use super::Machine;
+use super::checks::{NOT_NORMALISED, both, of_whole};
+use super::patterns::{DENY_LIST, Effect, Pattern};
+use crate::analysis::domain::label::{Label, Marks};
+use crate::analysis::domain::value::{HOLE, Probe, Shape, Truth, Value};
+use crate::rules::models::{Kinds, SinkKind};
+use crate::syntax::ir::{Constant, Operator};
+
+const LEADING_SLASH: &str = "a leading slash also admits `//other.example`";
+const OPEN_HOST: &str = "the prefix does not fix the host";
+const NOTHING: Effect = Effect { proves: Kinds::NONE, doubts: Kinds::NONE, weak: None };
+
+/// A list of bad hosts may be thorough; a list of bad words in a whole input never is.
+fn excluded(label: &Label) -> Effect {
+    match label.marks {
+        marks if marks.contains(Marks::HOST) => Effect::doubting(Kinds::ORIGIN),
+        marks if marks.contains(Marks::PART) => NOTHING,
+        _ => Effect::weak(DENY_LIST, Kinds::ALL),
+    }
+}
+
+fn is_chosen_by_caller(value: &Value) -> bool {
+    value.labels().iter().any(|label| label.is_input() && !label.marks.contains(Marks::TESTED))
+}
+
+impl Machine<'_> {
+    pub(super) fn equals(&mut self, left: &Value, right: &Value) -> Value {
+        let settled =
+            |value: &Value| value.constant().filter(|constant| !value.is_open() && *constant != Constant::Number);
+        if let (Some(left), Some(right)) = (settled(left), settled(right)) {
+            return Constant::Bool(left == right).into();
+        }
+        let (value, other) =
+            if left.constant().is_some() && left.labels().is_empty() { (right, left) } else { (left, right) };
+        let truth = match (value.shapes(), other.constant().filter(|_| other.labels().is_empty())) {
+            ([Shape::Probe(Probe::TypeOf, inner)], Some(Constant::Text(name))) => return self.has_type(inner, &name),
+            ([Shape::Probe(Probe::Position, tests)], Some(Constant::Integer(position @ (-1 | 0)))) => {
+                return self.position_test(tests, usize::from(position == 0), position == 0);
+            }
+            (_, Some(Constant::Null | Constant::Bool(false))) => {
+                self.test(&value.clone().opened_keeping_truth()).negated()
+            }
+            (_, Some(Constant::Bool(true))) => self.test(&value.clone().opened_keeping_truth()),
+            _ => {
+                let checks = both(&self.equal_to(value, other), &self.equal_to(other, value));
+                both(&checks, &self.compared_identities(value, other))
+            }
+        };
+        self.verdict(&[left, right], truth)
+    }
+
+    fn equal_to(&mut self, value: &Value, other: &Value) -> Truth {
+        if other.text().is_some_and(|text| text.is_empty()) {
+            return self.judged(value, |label| [of_whole(label, Kinds::ALL), NOTHING]);
+        }
+        let is_climb = other.text().is_some_and(|text| text == "..");
+        // `basename(name) == name` makes the name as safe as its base name.
+        let safety =
+            other.labels().iter().filter(|label| label.is_input()).fold(Kinds::ALL, |all, label| all & label.cleared);
+        self.examined(value, |label| {
+            let differs = if is_climb {
+                Effect::doubting(Kinds::CLIMBING)
+            } else if label.marks.contains(Marks::HOST) {
+                excluded(label)
+            } else {
+                NOTHING
+            };
+            [of_whole(label, if label.marks.contains(Marks::HOST) { Kinds::ALL } else { safety }), differs]
+        })
+    }
+
+    fn position_test(&mut self, tests: &Value, which: usize, holds: bool) -> Value {
+        let test = self.exact_items(tests).map(|tests| tests[which].clone()).unwrap_or_default();
+        self.verdict(&[&test], if holds { test.outcomes() } else { test.outcomes().negated() })
+    }
+
+    fn has_type(&mut self, value: &Value, name: &str) -> Value {
+        let truth = match name {
+            "string" | "str" => self.judged(value, |_| [Effect::proving(Kinds::STRUCTURAL), NOTHING]),
+            "number" | "boolean" | "bigint" | "int" | "float" | "bool" => {
+                self.judged(value, |_| [Effect::proving(Kinds::ALL), NOTHING])
+            }
+            "object" | "dict" => self.judged(value, |_| [NOTHING, Effect::proving(Kinds::STRUCTURAL)]),
+            "undefined" => self.test(&value.clone().opened_keeping_truth()).negated(),
+            _ => Truth::blank(),
+        };
+        self.verdict(&[value], truth)
+    }
+
+    pub(super) fn is_instance(&mut self, value: &Value, class: &Value) -> Value {
+        self.has_type(value, class.foreigns().next().map_or("", |node| node.name().as_str()))
+    }
+
+    pub(super) fn order(&mut self, operator: Operator, left: &Value, right: &Value) -> Value {
+        let greater = matches!(operator, Operator::Greater | Operator::GreaterOrEqual);
+        if let ([Shape::Probe(Probe::Position, tests)], Some(Constant::Integer(-1 | 0))) =
+            (left.shapes(), right.constant())
+        {
+            return self.position_test(tests, 0, greater);
+        }
+        // A higher level is taken to be more privileged, unless the refusal shows otherwise.
+        let truth = self.compared_level(left, right);
+        self.verdict(&[left, right], if greater { truth } else { truth.negated() })
+    }
+
+    pub(super) fn contains(&mut self, container: &Value, item: &Value) -> Value {
+        let members = self.element(container);
+        let checks = match (is_chosen_by_caller(container), is_chosen_by_caller(item)) {
+            (false, _) if self.holds_text(item) => {
+                let bans_prototype = self
+                    .flatten(container, 1)
+                    .iter()
+                    .any(|member| member.text().is_some_and(|text| text == "__proto__"));
+                self.examined(item, |label| match bans_prototype {
+                    true => [NOTHING, Effect::proving(SinkKind::Prototype.into())],
+                    false => [
+                        of_whole(label, Kinds::ALL),
+                        if label.marks.contains(Marks::HOST) { excluded(label) } else { NOTHING },
+                    ],
+                })
+            }
+            (true, false) => self.lacks(container, item),
+            _ => Truth::blank(),
+        };
+        let guard = match item
+            .text()
+            .filter(|_| container.labels().iter().any(|label| label.is_raw() && label.source.last_field().is_none()))
+        {
+            // `"user_id" in session` asks for the field.
+            Some(name) => {
+                let field = self.member(container, name);
+                self.test(&field)
+            }
+            None => self.compared_identities(&members.join(container), item),
+        };
+        self.verdict(&[container, item], both(&checks, &guard))
+    }
+
+    /// What it shows that a text does not hold `needle`.
+    fn lacks(&mut self, text: &Value, needle: &Value) -> Truth {
+        let is_key = needle
+            .text()
+            .is_some_and(|needle| needle.len() > 1 && needle.chars().all(|c| c.is_alphanumeric() || c == '_'));
+        if is_key && text.labels().iter().all(Label::is_raw) {
+            return Truth::blank();
+        }
+        let effect = Pattern::of(needle, false).map(|pattern| pattern.absent());
+        self.examined(text, |label| match effect {
+            Some(effect) if label.marks.contains(Marks::HOST) || effect.proves.is_empty() => [NOTHING, excluded(label)],
+            Some(effect) => [NOTHING, effect],
+            None => [
+                if label.marks.contains(Marks::NORMALISED) { Effect::doubting(Kinds::PATHS) } else { NOTHING },
+                excluded(label),
+            ],
+        })
+    }
+
+    pub(super) fn starts_with(&mut self, text: &Value, prefix: &Value) -> Value {
+        let prefixes = self.flatten(prefix, 1);
+        let known = prefixes.first().and_then(Value::template).filter(|text| !text.starts_with(HOLE));
+        let checks = self.examined(text, |label| prefix_effects(label, known));
+        let guard = if prefix.labels().is_empty() { Truth::blank() } else { self.compared_identities(text, prefix) };
+        self.verdict(&[text, prefix], both(&checks, &guard))
+    }
+
+    pub(super) fn ends_with(&mut self, text: &Value, suffix: &Value) -> Value {
+        let bare = suffix.text().is_some_and(|suffix| !suffix.starts_with('.'));
+        let truth = self.judged(text, |label| match label.marks.contains(Marks::HOST) {
+            true if bare => [Effect::weak("the suffix also admits a longer domain", Kinds::ORIGIN), NOTHING],
+            true => [Effect::proving(Kinds::ORIGIN), excluded(label)],
+            false => [NOTHING, NOTHING],
+        });
+        self.verdict(&[text], truth)
+    }
+
+    /// The result holds the match's groups.
+    pub(super) fn matches(&mut self, pattern: &Value, text: &Value, anchored: &str) -> Value {
+        if !self.holds_text(text) {
+            return self.verdict(&[text], Truth::blank());
+        }
+        let pattern = Pattern::of(pattern, true);
+        let effects = pattern
+            .as_ref()
+            .map(|pattern| [pattern.matching(anchored), if anchored.is_empty() { pattern.absent() } else { NOTHING }]);
+        let truth = self.examined(text, |label| match effects {
+            _ if label.marks.contains(Marks::HOST) => [Effect::doubting(Kinds::ORIGIN), excluded(label)],
+            Some([matching, _]) if label.marks.contains(Marks::PART) => {
+                [Effect::doubting(matching.proves | matching.doubts), NOTHING]
+            }
+            Some(effects) => effects,
+            None => [Effect::doubting(Kinds::ALL), NOTHING],
+        });
+        let (here, captures) = (self.here(), pattern.map_or(Kinds::NONE, |pattern| pattern.captures()));
+        let groups = text.labels().iter().map(|label| {
+            let mut label = label.as_text();
+            label.marks |= Marks::PART;
+            label.protect(&here, captures, Kinds::NONE);
+            label
+        });
+        Value::labelled(groups).with_truth(truth)
+    }
+}
+
+fn prefix_effects(label: &Label, prefix: Option<&str>) -> [Effect; 2] {
+    let normalised = label.marks.contains(Marks::NORMALISED);
+    let no_option = Kinds::from(SinkKind::Argument);
+    if label.marks.contains(Marks::HOST) {
+        return [NOTHING, excluded(label)];
+    }
+    match prefix {
+        Some(climb) if climb.starts_with("..") && normalised => {
+            [NOTHING, Effect { doubts: Kinds::PATHS, ..Effect::proving(Kinds::CLIMBING) }]
+        }
+        Some(climb) if climb.starts_with("..") => [NOTHING, Effect::weak(NOT_NORMALISED, Kinds::PATHS)],
+        Some("/") => {
+            let yes = Effect {
+                proves: no_option | SinkKind::Ssrf.into(),
+                ..Effect::weak(LEADING_SLASH, SinkKind::Redirect.into())
+            };
+            [yes, Effect::proving(Kinds::ABSOLUTE)]
+        }
+        Some("//" | "/\\") => [NOTHING, Effect::doubting(Kinds::ORIGIN)],
+        Some("-" | "--") => [NOTHING, Effect::proving(no_option)],
+        _ if normalised => [Effect::proving(Kinds::PATHS), NOTHING],
+        _ if label.marks.contains(Marks::PART) => [NOTHING, NOTHING],
+        Some(prefix) => {
+            let rest = prefix.split_once("//").map_or(prefix, |(_, rest)| rest);
+            let yes = match rest.contains('/') {
+                true => Effect { proves: Kinds::ORIGIN | no_option, ..Effect::weak(NOT_NORMALISED, Kinds::PATHS) },
+                false => Effect { proves: no_option, ..Effect::weak(OPEN_HOST, Kinds::ALL) },
+            };
+            [yes, NOTHING]
+        }
+        None => [Effect { doubts: Kinds::ORIGIN | no_option, ..Effect::weak(NOT_NORMALISED, Kinds::PATHS) }, NOTHING],
+    }
+}

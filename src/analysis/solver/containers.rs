@@ -1,0 +1,216 @@
+//! Lists, dictionaries and objects as data.
+
+use super::Machine;
+use crate::analysis::domain::heap::{Kind, ObjectId};
+use crate::analysis::domain::label::{Label, Marks};
+use crate::analysis::domain::value::{Args, Truth, Value};
+use crate::rules::models::Kinds;
+use crate::rules::models::rows::Operation;
+use crate::syntax::ir::{Constant, Name};
+
+const MAX_DEPTH: u32 = 4;
+const MAX_WIDTH: usize = 64;
+
+impl Machine<'_> {
+    /// The elements of a list that is known in full.
+    pub fn exact_items(&self, list: &Value) -> Option<&[Value]> {
+        let object =
+            self.heap.get(list.objects().next().filter(|_| list.shapes().len() == 1 && list.labels().is_empty())?);
+        (object.is_list() && object.rest.is_none()).then_some(&object.items[..])
+    }
+
+    /// A list that holds any number of these.
+    pub(super) fn list_of(&mut self, elements: Vec<Value>) -> Value {
+        if self.is_loading() && elements.len() > 1 {
+            return self.new_list(elements);
+        }
+        let list = self.allocate(Kind::List);
+        self.heap.edit(list).rest = Some(Value::any_of(elements).unwrap_or_default());
+        list.into()
+    }
+
+    /// The value itself, or everything in it if it is a list, however nested.
+    pub fn flatten(&self, value: &Value, depth: u32) -> Vec<Value> {
+        let lists: Vec<_> =
+            value.objects().map(|id| self.heap.get(id)).filter(|object| object.is_list() && depth > 0).collect();
+        match lists.is_empty() {
+            true => vec![value.clone()],
+            false => {
+                lists.iter().flat_map(|list| list.values()).flat_map(|item| self.flatten(item, depth - 1)).collect()
+            }
+        }
+    }
+
+    pub fn deep_labels(&self, value: &Value) -> Vec<Label> {
+        self.labels_by_field(value).into_iter().map(|(_, label)| label).collect()
+    }
+
+    /// The labels on a value and in its containers, each with the innermost field name above it that is no operator.
+    pub(super) fn labels_by_field(&self, value: &Value) -> Vec<(Option<Name>, Label)> {
+        let mut found = Vec::new();
+        self.gather_labels(value, None, MAX_DEPTH, &mut found, &mut 256);
+        found
+    }
+
+    fn gather_labels(
+        &self,
+        value: &Value,
+        field: Option<Name>,
+        depth: u32,
+        found: &mut Vec<(Option<Name>, Label)>,
+        budget: &mut u32,
+    ) {
+        found.extend(value.labels().iter().map(|label| (field, label.clone())));
+        for id in value.objects() {
+            let object = self.heap.get(id);
+            if !object.is_container() || self.heap.is_untouched(id) || depth == 0 || *budget == 0 {
+                continue;
+            }
+            *budget -= 1;
+            for (name, inner) in object.fields.iter().take(MAX_WIDTH) {
+                let is_operator = (name.starts_with('$') && *name != "$where")
+                    || ["where", "in", "equals", "AND", "OR", "data", "connect"].contains(&name.as_str());
+                self.gather_labels(inner, if is_operator { field } else { Some(*name) }, depth - 1, found, budget);
+            }
+            for inner in object.items.iter().take(MAX_WIDTH).chain(&object.rest).chain(&object.parents) {
+                self.gather_labels(inner, field, depth - 1, found, budget);
+            }
+        }
+    }
+
+    /// Copies one container's contents into another.
+    pub(super) fn extend(&mut self, target: ObjectId, source: &Value) {
+        if self.heap.get(target).is_list() {
+            match self.exact_items(source).map(<[Value]>::to_vec) {
+                Some(items) => items.into_iter().for_each(|item| self.heap.edit(target).push(item)),
+                None if source.objects().any(|id| self.heap.get(id).is_list()) && source.labels().is_empty() => {
+                    self.flatten(source, 1).into_iter().for_each(|item| self.heap.edit(target).push(item));
+                }
+                None => {
+                    // An unknown run of elements keeps its place, which decides what `--` protects.
+                    let element = self.element(source);
+                    self.heap.edit(target).push(element);
+                    self.heap.edit(target).add_rest(&Value::UNKNOWN);
+                }
+            }
+            return;
+        }
+        for object in
+            source.objects().filter(|id| *id != target).map(|id| self.heap.get(id).clone()).collect::<Vec<_>>()
+        {
+            let certain = source.shapes().len() == 1 && self.branches <= self.heap.get(target).depth;
+            let into = self.heap.edit(target);
+            object.fields.into_iter().for_each(|(name, value)| into.set(name, value, certain));
+            object.rest.iter().for_each(|rest| into.add_rest(rest));
+            into.parents.extend(object.parents.into_iter().take(8usize.saturating_sub(into.parents.len())));
+        }
+        if source.objects().next().is_none() || !source.labels().is_empty() {
+            // What is spread over a default may replace it.
+            let overrides = source.labels().iter().any(Label::is_raw);
+            for (name, default) in self.heap.get(target).fields.clone() {
+                let value = if overrides { self.member(source, name).join(&default) } else { default.opened() };
+                self.heap.edit(target).set(name, value, true);
+            }
+            self.heap.edit(target).parents.insert(0, source.clone());
+        }
+    }
+
+    pub(super) fn copy(&mut self, sources: &[Value]) -> Value {
+        let containers = || sources.iter().flat_map(Value::objects).map(|id| self.heap.get(id));
+        if let ([only], None) = (sources, containers().next()) {
+            return only.clone().opened();
+        }
+        let is_list = containers().next().is_some_and(|object| object.is_list());
+        let copy = self.allocate(if is_list { Kind::List } else { Kind::Plain });
+        for source in sources {
+            match is_list && source.template().is_some() {
+                true => self.heap.edit(copy).push(source.clone()),
+                false => self.extend(copy, source),
+            }
+        }
+        copy.into()
+    }
+
+    fn key_labels(value: &Value) -> Value {
+        Value::labelled(value.labels().iter().map(|label| Label {
+            marks: (label.marks - Marks::RAW) | Marks::PART,
+            cleared: label.cleared | Kinds::STRUCTURAL,
+            ..label.clone()
+        }))
+    }
+
+    /// Each key and value of a container, and whether these are all of them.
+    fn entries(&mut self, container: &Value) -> (Vec<[Value; 2]>, bool) {
+        let mut entries = Vec::new();
+        let mut unknown = vec![container.clone()];
+        let mut exact =
+            container.shapes().len() == 1 && container.labels().is_empty() && container.objects().next().is_some();
+        for object in container.objects().map(|id| self.heap.get(id)) {
+            entries.extend(object.fields.iter().map(|(name, value)| [Value::of_text(*name), value.clone()]));
+            entries.extend(object.items.iter().map(|item| [Value::UNKNOWN, item.clone()]));
+            entries.extend(object.rest.iter().map(|rest| [object.keys.clone().unwrap_or_default(), rest.clone()]));
+            unknown.extend(object.parents.iter().cloned());
+            exact &= object.rest.is_none() && object.parents.is_empty();
+        }
+        let unknown = unknown.iter().filter(|value| !value.labels().is_empty());
+        entries.extend(unknown.map(|value| [Self::key_labels(value), Value::labelled(value.labels().iter().cloned())]));
+        (entries, exact)
+    }
+
+    pub(super) fn keys(&mut self, container: &Value) -> Value {
+        self.view(container, Operation::Keys)
+    }
+
+    pub(super) fn view(&mut self, container: &Value, view: Operation) -> Value {
+        let (entries, exact) = self.entries(container);
+        let rows =
+            entries.into_iter().take(if exact { usize::MAX } else { MAX_WIDTH }).map(|[key, value]| match view {
+                Operation::Keys => key,
+                Operation::Values => value,
+                _ => self.new_list(vec![key, value]),
+            });
+        let rows = rows.collect();
+        if exact { self.new_list(rows) } else { self.list_of(rows) }
+    }
+
+    /// `map`, `filter`, `find`, `any` and `all`.
+    pub(super) fn iterate(&mut self, operation: Operation, container: &Value, function: Option<&Value>) -> Value {
+        let elements = self.rows(container).unwrap_or_else(|| vec![self.element(container)]);
+        let mut results = Vec::new();
+        let before = self.known.clone();
+        for element in &elements {
+            self.branches += 1;
+            results.push(
+                function.map_or(element.clone(), |function| self.call_back(function, &Args::of([element.clone()]))),
+            );
+            self.branches -= 1;
+        }
+        self.known = before.join(&self.known);
+        if operation == Operation::Map {
+            let labels = container.labels().iter().filter(|label| label.source.record().is_some()).map(Label::inert);
+            return self.list_of(results).with_labels(labels);
+        }
+        let truths: Vec<_> = results.iter().map(|result| self.test(&result.clone().opened_keeping_truth())).collect();
+        let truth = truths.into_iter().reduce(|all, truth| all.join(&truth)).unwrap_or_else(Truth::blank);
+        let passing = Value::any_of(elements)
+            .map(|element| self.with_checks(element, &truth.yes.clone().unwrap_or_default()))
+            .unwrap_or_default();
+        match operation {
+            Operation::Filter if container.objects().next().is_none() => passing.opened(),
+            Operation::Filter => self.list_of(vec![passing]),
+            Operation::Find => passing.opened().with_truth(truth),
+            _ => self.verdict(&results.iter().collect::<Vec<_>>(), truth),
+        }
+    }
+
+    pub(super) fn get(&mut self, container: &Value, key: Option<&Value>, default: Option<&Value>) -> Value {
+        let found = match key {
+            Some(key) => self.index(container, key),
+            None => self.element(container),
+        };
+        match default.filter(|default| default.constant() != Some(Constant::Null)) {
+            Some(default) => found.join(default).opened(),
+            None => found.opened_keeping_truth(),
+        }
+    }
+}

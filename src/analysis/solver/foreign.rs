@@ -1,0 +1,403 @@
+//! Values and calls that lead out of the project, matched against the library models.
+
+use std::sync::Arc;
+
+use super::Machine;
+use crate::analysis::domain::heap::ObjectId;
+use crate::analysis::domain::label::{Label, Marks, Origin};
+use crate::analysis::domain::value::{Args, Closure, Foreign, Shape, Value};
+use crate::analysis::domain::{digest, word};
+use crate::analysis::words;
+use crate::rules::models::rows::{self, Builtin, Flow, Gives, InputKind, Operation};
+use crate::rules::models::{CALL, Kinds, ROOT, Row, States, Table};
+use crate::syntax::ir::Name;
+
+/// A call that only its name resolves is followed when the project has at most this many of that name.
+const MAX_NAMESAKES: usize = 3;
+
+impl<'a> Machine<'a> {
+    pub fn rows_of<'n, T: Table + 'a>(&self, node: &'n Foreign) -> impl Iterator<Item = &'a Arc<T>> + use<'a, 'n, T> {
+        self.program.library(node.language).rows(&node.states)
+    }
+
+    fn root(&self, name: Name, id: u64, states: States, imported: bool) -> Foreign {
+        Foreign {
+            id,
+            parent: None,
+            step: name,
+            args: None,
+            language: self.language(),
+            states,
+            owner: None,
+            imported,
+            live: false,
+        }
+    }
+
+    pub(super) fn fresh_id(&mut self) -> u64 {
+        self.ids += 1;
+        digest(self.ids)
+    }
+
+    pub(super) fn global(&mut self, name: Name) -> Value {
+        let states = self.library().step(&[ROOT], name);
+        let states = if states.is_empty() { self.library().step_unknown(name) } else { states };
+        self.arrive(self.root(name, digest(name), states, true))
+    }
+
+    /// A value that bugb knows only the name of, such as a parameter that no call filled.
+    pub(super) fn lost_value(&mut self, name: Name) -> Value {
+        let id = self.fresh_id();
+        self.arrive(self.root(name, id, self.library().step_unknown(name), false))
+    }
+
+    /// A library's name, such as `os.path`, or with `live` a type that a framework gives to a handler.
+    pub fn foreign_named(&mut self, path: &str, live: bool) -> Value {
+        let mut steps = path.split('.').flat_map(|part| {
+            let name = part.trim_end_matches("()");
+            std::iter::once(Name::from(name)).chain((name != part).then_some(*CALL))
+        });
+        let first = steps.next().unwrap_or_default();
+        let root = Foreign { live, ..self.root(first, digest(first), self.library().step(&[ROOT], first), true) };
+        let node = steps.fold(root, |node, step| self.after(&Arc::new(node), step));
+        self.arrive(node)
+    }
+
+    fn after(&self, node: &Arc<Foreign>, step: Name) -> Foreign {
+        Foreign {
+            id: digest((node.id, step)),
+            parent: Some(node.clone()),
+            step,
+            args: None,
+            states: self.program.library(node.language).step(&node.states, step),
+            live: node.live || step == word!("request"),
+            ..**node
+        }
+    }
+
+    pub(super) fn result_of(&mut self, node: &Arc<Foreign>, args: &Args) -> Foreign {
+        Foreign { id: self.fresh_id(), args: Some(args.clone()), ..self.after(node, *CALL) }
+    }
+
+    /// A library's class, seen as the type of a value: what models say of the class and of its instances both apply.
+    pub(super) fn instance_of_foreign(&self, class: &Arc<Foreign>, owner: Option<ObjectId>) -> Arc<Foreign> {
+        let mut instance = self.after(class, *CALL);
+        instance.states.extend(class.states.iter().copied());
+        let live = owner.is_some_and(|owner| self.heap.get(owner).live);
+        Arc::new(Foreign { id: digest((instance.id, owner)), owner, live, ..instance })
+    }
+
+    fn with_fallback_states(&self, mut node: Foreign, receiver: &Value) -> Foreign {
+        let library = self.program.library(node.language);
+        if node.states.is_empty() {
+            node.states = library.step_unknown(node.step);
+            if receiver
+                .labels()
+                .iter()
+                .any(|label| label.is_raw() && !label.is_input() && !label.marks.contains(Marks::SESSION))
+            {
+                node.states.extend(library.step(&library.step(&[ROOT], word!("record")), node.step));
+            }
+        }
+        node
+    }
+
+    pub(super) fn foreign_member(&mut self, node: &Arc<Foreign>, receiver: &Value, name: Name) -> Value {
+        if name == word!("default") && node.parent.is_none() {
+            return node.clone().into();
+        }
+        let stored = self.heap.attached(node.id).and_then(|holder| self.heap.get(holder).field(name)).cloned();
+        let member = self.arrive(self.with_fallback_states(self.after(node, name), receiver));
+        match stored {
+            // `req.body = parsed` replaces the input, and `req.user = user` is still the caller.
+            Some(stored) => {
+                let replaced = !stored.labels().is_empty();
+                let labels = member.labels().iter().filter(|label| !(replaced && label.is_input())).cloned();
+                let stored = if stored.is_function() {
+                    stored
+                } else {
+                    member.shapes().iter().cloned().fold(stored, Value::with_shape)
+                };
+                stored.opened().with_labels(labels)
+            }
+            None => member,
+        }
+    }
+
+    pub(super) fn lost_member(&mut self, receiver: &Value, name: Name) -> Value {
+        let id = self.fresh_id();
+        let owner = self.class_of(receiver);
+        self.arrive(self.with_fallback_states(Foreign { owner, ..self.root(name, id, States::new(), false) }, receiver))
+    }
+
+    /// The value of a foreign name, labelled if it is an input or the caller's identity.
+    pub(super) fn arrive(&mut self, node: Foreign) -> Value {
+        let node = Arc::new(node);
+        let mut value = Value::from(node.clone());
+        for row in self.program.library(node.language).all_rows(&node.states) {
+            match row {
+                Row::Source(row) if !self.is_loading() || row.page || row.kind == InputKind::Argument => {
+                    value = self.input_from(row, node.args.as_ref(), value);
+                }
+                Row::Identity(row) if !self.is_loading() => {
+                    let mut label = Label::new(Origin::Identity, self.here());
+                    label.marks.set(Marks::SESSION, row.session);
+                    value = value.with_labels([label]);
+                }
+                _ => {}
+            }
+        }
+        value
+    }
+
+    fn input_from(&mut self, row: &rows::Source, args: Option<&Args>, value: Value) -> Value {
+        let field = row.field.as_ref().zip(args).and_then(|(field, args)| self.one(field, args)?.text());
+        let mut label = self.input(row.kind, field, row.text);
+        self.log.reads_input |= self.log.at_start.is_some();
+        label.cleared |= row.clears;
+        let value = value.with_labels([label]);
+        let schema =
+            self.handler.as_ref().and_then(|handler| handler.schema.clone()).filter(|_| row.kind == InputKind::Message);
+        schema.map_or(value.clone(), |schema| self.narrow(value, &schema))
+    }
+
+    pub(super) fn input(&self, kind: InputKind, field: Option<Name>, text: bool) -> Label {
+        let mut label = Label::new(Origin::Input(kind), self.here());
+        if text {
+            (label.cleared, label.marks) = (Kinds::STRUCTURAL, label.marks | Marks::TEXT);
+        }
+        field.map_or(label.clone(), |field| label.field(field))
+    }
+
+    /// `Optional[T]` stands for `T`; `Repository<T>` is the library's type, given `T`.
+    pub(super) fn generic_type(&mut self, base: &Value, key: &Value) -> Option<Value> {
+        let node = base.foreigns().next().filter(|node| node.imported && !node.live && base.labels().is_empty())?;
+        let arguments = self.exact_items(key).map_or_else(|| vec![key.clone()], <[Value]>::to_vec);
+        if self.rows_of::<Builtin>(node).any(|row| row.does == Operation::Generic) {
+            return Value::any_of(arguments);
+        }
+        let is_type = self.rows_of::<rows::Type>(node).next().is_some()
+            || (key.labels().is_empty() && arguments.iter().any(Value::links));
+        let mut applied = is_type.then(|| self.result_of(node, &Args::of(arguments)))?;
+        applied.states.extend(node.states.iter().copied());
+        Some(Arc::new(applied).into())
+    }
+
+    pub(super) fn call_foreign(&mut self, node: &Arc<Foreign>, args: &Args) -> Value {
+        if let Some(declared) = self.declare(node, args) {
+            return declared;
+        }
+        if node.states.is_empty() {
+            return self.unknown_call(Some(node), args);
+        }
+        let settled = args.values().any(|value| matches!(value.shapes(), [Shape::Promise(..)])).then(|| Args {
+            positional: args.positional.iter().map(|value| self.awaited(value.clone())).collect(),
+            ..args.clone()
+        });
+        let args = settled.as_ref().unwrap_or(args);
+        let is_sink = self.called_sinks(node, args) | self.render(node, args) | self.guard_call(node, args);
+        let truth = self.library_checks(node, args);
+        let result = match self.access(node, args) {
+            Some(record) => self.give_to_callbacks(args, record),
+            None => match self.builtin(node, args) {
+                Some(result) => result,
+                None => self.modelled_call(node, args, is_sink || truth.is_some()),
+            },
+        };
+        match truth {
+            Some(truth) if truth.sides().any(|side| !side.is_empty()) => {
+                result.with_labels(args.with_receiver().flat_map(Value::labels).map(Label::inert)).with_truth(truth)
+            }
+            _ => result,
+        }
+    }
+
+    fn modelled_call(&mut self, node: &Arc<Foreign>, args: &Args, modelled: bool) -> Value {
+        let flow = self.rows_of::<Flow>(node).find(|row| self.all_hold(&row.when, args));
+        let result = self.result_of(node, args);
+        let typed = !result.states.is_empty();
+        let result = self.arrive(result);
+        let is_layer = self
+            .program
+            .library(node.language)
+            .all_rows(&node.states)
+            .any(|row| matches!(row, Row::Layer(_) | Row::Parameter(_) | Row::Type(_)));
+        match flow {
+            Some(row) => self.flow(row, args, result),
+            None if is_layer => result,
+            None if modelled
+                || !result.labels().is_empty()
+                || (typed && node.imported && !args.with_receiver().any(|value| !value.labels().is_empty())) =>
+            {
+                let result = self.wrap_function(node, args, result);
+                self.give_to_callbacks(args, result)
+            }
+            None => self.unknown_call(Some(node), args),
+        }
+    }
+
+    fn flow(&mut self, row: &Flow, args: &Args, result: Value) -> Value {
+        let inputs: Vec<_> = match &row.from {
+            Some(from) => from.iter().flat_map(|selector| self.select(selector, args)).collect(),
+            None => args.with_receiver().cloned().collect(),
+        };
+        let here = self.here();
+        let adjust = |label: &mut Label| {
+            (label.cleared, label.doubted) = (label.cleared - row.restores, label.doubted - row.restores);
+            label.protect(&here, row.clears, row.doubts);
+        };
+        if row.gives == Gives::Same {
+            let same = Value::any_of(inputs).unwrap_or_default().relabelled(adjust);
+            let types =
+                result.foreigns().filter(|node| !node.states.is_empty()).map(|node| Shape::Foreign(node.clone()));
+            return types.fold(same, Value::with_shape);
+        }
+        let labels: Vec<_> = inputs.iter().flat_map(|input| self.deep_labels(input)).collect();
+        let labels = labels.into_iter().map(|label| {
+            let mut label = derived(&label, row.gives);
+            adjust(&mut label);
+            label
+        });
+        // Trimming or encoding SQL or a URL leaves it recognisable.
+        let template =
+            inputs.first().filter(|_| matches!(row.gives, Gives::Text | Gives::Normalised)).and_then(Value::template);
+        let result =
+            template.map_or(result.clone(), |text| result.with_shape(Shape::Text(text.into()))).with_labels(labels);
+        self.give_to_callbacks(args, result)
+    }
+
+    /// A flow row on a member that is read and not called, such as a path's `name`.
+    pub(super) fn through_property(&mut self, member: &Value, holder: &Value, field: Value) -> Value {
+        let modelled = member.foreigns().filter(|node| {
+            node.imported && node.parent.as_ref().is_some_and(|parent| parent.step == *CALL && !parent.live)
+        });
+        match modelled.flat_map(|node| self.rows_of::<Flow>(node)).next().filter(|row| !row.clears.is_empty()) {
+            Some(row) => self.flow(row, &Args { receiver: holder.clone(), ..Args::default() }, Value::UNKNOWN),
+            None => field,
+        }
+    }
+
+    /// A library that is given a function is taken to call it, with the call's result.
+    pub(super) fn give_to_callbacks(&mut self, args: &Args, result: Value) -> Value {
+        let mut returned = Vec::new();
+        for callback in args.values().filter(|value| value.is_function()) {
+            let Some(closure) = callback.closures().next() else { continue };
+            let params = &self.program.function(closure.function).body().params;
+            if self.is_loading()
+                && (self.is_python() || params.first().is_some_and(|param| self.names_request(param.name)))
+            {
+                continue;
+            }
+            let given = Value::labelled(result.labels().iter().cloned());
+            let given = if result.links() && !result.is_function() { result.clone() } else { given };
+            let values =
+                params.iter().map(|param| if words::names_error(&param.name) { Value::UNKNOWN } else { given.clone() });
+            self.branches += u32::from(!self.is_loading());
+            returned.push(self.call_back(callback, &Args::of(values)));
+            self.branches -= u32::from(!self.is_loading());
+        }
+        if args.values().any(|value| self.is_next(value)) {
+            self.handed_on.push(self.known.clone());
+        }
+        // A transaction, a lock or a retry gives back what its callback returns.
+        let returned = Value::any_of(returned.into_iter().filter(|value| !value.labels().is_empty()));
+        returned.map_or(result.clone(), |returned| result.join(&returned))
+    }
+
+    fn names_request(&self, param: Name) -> bool {
+        self.library().styles.iter().any(|style| style.known_by.contains(&param))
+    }
+
+    /// A library call that is given one function may be a wrapper or a decorator around it.
+    fn wrap_function(&mut self, node: &Arc<Foreign>, args: &Args, result: Value) -> Value {
+        let mut functions = args
+            .positional
+            .iter()
+            .filter(|value| value.is_function() || (self.is_python() && self.class_info(value).is_some()));
+        let Some(target) = functions.next().filter(|_| functions.next().is_none() && self.is_loading()) else {
+            return result;
+        };
+        if !target.is_function() && !self.is_decorator(node, args) {
+            return result;
+        }
+        let wrapped = self.layered(&target.clone(), node.clone().into());
+        result
+            .foreigns()
+            .filter(|node| !node.states.is_empty())
+            .fold(wrapped, |value, node| value.with_shape(Shape::Foreign(node.clone())))
+    }
+
+    fn is_decorator(&self, node: &Arc<Foreign>, args: &Args) -> bool {
+        args.values().count() == 1 && self.is_guard(node)
+    }
+
+    /// A call that no model explains. Its result may hold any of its inputs, which lowers confidence.
+    pub(super) fn unknown_call(&mut self, node: Option<&Arc<Foreign>>, args: &Args) -> Value {
+        if let Some(result) = node.and_then(|node| self.call_by_name(node, args)) {
+            return result;
+        }
+        let labels: Vec<_> =
+            args.with_receiver().flat_map(|value| self.deep_labels(value)).map(|label| label.guessed()).collect();
+        let Some(node) = node else { return self.give_to_callbacks(args, Value::labelled(labels)) };
+        let result = self.result_of(node, args);
+        let result = self.arrive(result).with_labels(labels);
+        let result = self.judge_unknown_check(node.name(), args, result);
+        let result = self.wrap_function(node, args, result);
+        self.give_to_callbacks(args, result)
+    }
+
+    /// Follows a method of a value that bugb lost track of into the project's few functions of that name.
+    fn call_by_name(&mut self, node: &Arc<Foreign>, args: &Args) -> Option<Value> {
+        let is_input = args.receiver.labels().iter().any(Label::is_input);
+        let candidates =
+            self.world.filter(|_| !node.imported && node.args.is_none() && !is_input)?.by_name.get(&node.step)?;
+        let fits = |closure: &&Arc<Closure>| self.program.language(closure.function.unit) == node.language;
+        let candidates: Vec<_> = candidates.iter().filter(fits).collect();
+        let is_distinct = words::words(&node.step).len() > 1 || (candidates.len() == 1 && node.states.is_empty());
+        if !is_distinct
+            || !(1..=MAX_NAMESAKES).contains(&candidates.len())
+            || !args.values().any(|value| self.matters(value, 2))
+        {
+            return None;
+        }
+        let bound = candidates.into_iter().map(|closure| match closure.home {
+            Some(class) => {
+                let this = Value::from(Shape::Typed(class.into())).with_labels(args.receiver.labels().iter().cloned());
+                self.bind_member(class, node.step, Shape::Function(closure.clone()).into(), &this)
+            }
+            None => Shape::Function(closure.clone()).into(),
+        });
+        let callee = Value::any_of(bound).filter(Value::is_function)?;
+        let first_flow = self.log.flows.len();
+        let result = self.call(&callee, args);
+        self.alive = true;
+        self.log.flows[first_flow..].iter_mut().for_each(|flow| flow.label.marks |= Marks::GUESSED);
+        Some(result.relabelled(|label| label.marks.set(Marks::GUESSED, label.is_input())))
+    }
+
+    /// A tag such as `sql` or `html` binds or escapes its values, unless a model says that they flow through.
+    pub(super) fn tagged(&mut self, tag: &Value, mut args: Args) -> Value {
+        if !tag.foreigns().any(|node| self.rows_of::<Flow>(node).next().is_some()) {
+            args.positional =
+                args.positional.into_iter().map(|text| text.relabelled(|label| label.cleared = Kinds::ALL)).collect();
+        }
+        if tag.is_function() { args.positional.pop().unwrap_or_default() } else { self.call(tag, &args) }
+    }
+}
+
+fn derived(label: &Label, gives: Gives) -> Label {
+    let mut text = label.as_text();
+    match gives {
+        Gives::Text if !label.is_input() && label.is_raw() => text.marks |= Marks::RAW,
+        Gives::Text | Gives::Same => {}
+        Gives::Part => text.marks |= Marks::PART,
+        Gives::Normalised => text.marks |= Marks::NORMALISED,
+        Gives::Url => text.marks |= Marks::PARSED_URL,
+        Gives::Parsed if label.is_input() => {
+            text.cleared = if label.cleared == Kinds::ALL { Kinds::ALL } else { Kinds::NONE };
+            text.marks = (text.marks - Marks::TEXT - Marks::NOT_FIRST - Marks::PART) | Marks::RAW;
+        }
+        Gives::Parsed => return label.clone(),
+    }
+    text
+}

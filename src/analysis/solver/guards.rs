@@ -1,0 +1,257 @@
+//! Tests of the caller: which kind of guard each one is.
+
+use std::sync::Arc;
+
+use super::Machine;
+use crate::analysis::domain::digest;
+use crate::analysis::domain::known::{Known, Passed};
+use crate::analysis::domain::label::{Label, Marks, Origin, Source};
+use crate::analysis::domain::value::{Args, Foreign, Shape, Truth, Value};
+use crate::analysis::words;
+use crate::rules::models::Kinds;
+use crate::rules::models::access::{Guard, GuardKind};
+use crate::rules::models::rows::InputKind;
+use crate::syntax::ir::{Constant, Name};
+
+/// A header, cookie or field that the caller proves itself with.
+pub fn is_credential(source: &Source) -> bool {
+    let named = || source.fields().any(|field| words::names_credential(&field));
+    source.input().is_some_and(|kind| {
+        (kind == InputKind::Cookie || named()) && !source.fields().any(|field| words::has_word(&field, "csrf xsrf"))
+    })
+}
+
+impl Machine<'_> {
+    pub(super) fn passed(&self, kind: GuardKind, role: Name) -> Passed {
+        let test = digest((self.site, kind));
+        Passed {
+            test,
+            kind,
+            role,
+            library: None,
+            subjects: Vec::new(),
+            tested: Some(Source::new(Origin::Identity)),
+            everywhere: true,
+            at: self.here(),
+        }
+    }
+
+    fn guarded_by(guard: Passed) -> Truth {
+        let (failed, mut passed) = (Known::failing(guard.test), Known::default());
+        passed.pass(guard);
+        Truth::new(passed, failed)
+    }
+
+    /// The caller's identity, or a record that was chosen by it.
+    pub(super) fn is_callers(&self, source: &Source) -> bool {
+        match source.origin {
+            Origin::Identity => true,
+            Origin::Record(access) => self.is_scoped(access),
+            Origin::Input(_) => false,
+        }
+    }
+
+    pub(super) fn is_scoped(&self, access: u32) -> bool {
+        let earlier = |label: &&Label| label.source.record().is_none_or(|other| other < access);
+        self.log.accesses[access as usize]
+            .filter
+            .iter()
+            .map(|(_, label)| label)
+            .filter(earlier)
+            .any(|label| self.is_callers(&label.source))
+    }
+
+    pub(super) fn identity_present(&self, label: &Label) -> Truth {
+        let guard = |kind, role| Self::guarded_by(Passed { tested: Some(label.source), ..self.passed(kind, role) });
+        match label.source.last_field() {
+            None if label.marks.contains(Marks::SESSION) => Truth::blank(),
+            None => guard(GuardKind::Authentication, Name::default()),
+            Some(field) if words::names_absence(&field) => guard(GuardKind::Authentication, Name::default()).negated(),
+            Some(field)
+                if words::names_role(&field)
+                    && !words::names_key(&field)
+                    && !field.ends_with('s')
+                    && field != "role" =>
+            {
+                guard(GuardKind::Role, role_in(&field))
+            }
+            Some(field) if words::names_presence(&field) => guard(GuardKind::Authentication, Name::default()),
+            Some(_) => Truth::blank(),
+        }
+    }
+
+    /// Finding a row among the caller's own is an object check on the keys that chose it.
+    pub(super) fn record_found(&mut self, label: &Label, access: u32) -> Truth {
+        if label.source.last_field().is_some() {
+            return Truth::blank();
+        }
+        let filter: Vec<_> = self.log.accesses[access as usize].filter.iter().map(|(_, label)| label.clone()).collect();
+        // A key that found a row is a value that the database already holds.
+        let keys = Value::labelled(filter.iter().filter(|label| label.is_input()).cloned());
+        let exists = self
+            .judged(&keys, |_| [super::patterns::Effect::doubting(Kinds::ALL - Kinds::STRUCTURAL), Default::default()]);
+        let subjects: Vec<_> =
+            filter.iter().map(|label| label.source).filter(|source| !self.is_callers(source)).collect();
+        match self.is_scoped(access) && !subjects.is_empty() {
+            true => super::checks::both(
+                &exists,
+                &Self::guarded_by(Passed { subjects, ..self.passed(GuardKind::Object, Name::default()) }),
+            ),
+            false => exists,
+        }
+    }
+
+    /// What it shows that two values are equal, or that one is in the other.
+    pub(super) fn compared_identities(&self, left: &Value, right: &Value) -> Truth {
+        let guard = self.compared_with(left, right).or_else(|| self.compared_with(right, left));
+        guard.or_else(|| self.tied_together(left, right)).map_or_else(Truth::blank, Self::guarded_by)
+    }
+
+    fn compared_with(&self, caller: &Value, other: &Value) -> Option<Passed> {
+        let sources = |value: &Value| self.deep_labels(value).iter().map(|label| label.source).collect::<Vec<_>>();
+        let (own, theirs) = (sources(caller), sources(other));
+        let Some(tested) = own
+            .iter()
+            .find(|source| source.origin == Origin::Identity)
+            .or_else(|| own.iter().find(|source| self.is_callers(source)))
+        else {
+            let is_secret = other
+                .text()
+                .is_none_or(|text| !words::has_word(&text, "bearer basic undefined null") && !text.is_empty());
+            let whole = caller
+                .labels()
+                .iter()
+                .find(|label| is_credential(&label.source) && !label.marks.contains(Marks::TESTED));
+            let credential = whole.filter(|_| {
+                is_secret
+                    && theirs.iter().all(|source| source.input().is_none())
+                    && !matches!(other.constant(), Some(Constant::Integer(_)))
+            })?;
+            return Some(Passed {
+                tested: Some(credential.source),
+                ..self.passed(GuardKind::Authentication, Name::default())
+            });
+        };
+        let subjects: Vec<_> = theirs.into_iter().filter(|source| source.origin != Origin::Identity).collect();
+        if subjects
+            .iter()
+            .any(|source| source.fields().any(|field| words::has_word(&field, "csrf xsrf state nonce password code")))
+        {
+            return None;
+        }
+        if !subjects.is_empty() {
+            return Some(Passed { subjects, tested: Some(*tested), ..self.passed(GuardKind::Object, Name::default()) });
+        }
+        let role = self.role_named_by(other);
+        let is_role = tested.fields().any(|field| words::names_role(&field)) || words::names_role(&role);
+        let subjects = if tested.record().is_some() { vec![tested.whole()] } else { Vec::new() };
+        is_role.then(|| Passed { tested: Some(*tested), subjects, ..self.passed(GuardKind::Role, role) })
+    }
+
+    /// `event.issue_id == issue.id` ties one object to another, with no word of the caller.
+    fn tied_together(&self, left: &Value, right: &Value) -> Option<Passed> {
+        let (first, second) = (left.labels().first()?.source, right.labels().first()?.source);
+        let is_link = |source: &Source| {
+            source.record().is_some()
+                && source.last_field().is_some_and(|field| words::names_key(&field) || words::names_owner(&field))
+        };
+        let ties = first.origin != second.origin && (is_link(&first) || is_link(&second));
+        ties.then(|| Passed {
+            subjects: vec![first, second],
+            tested: None,
+            ..self.passed(GuardKind::Object, Name::default())
+        })
+    }
+
+    pub(super) fn compared_level(&self, left: &Value, right: &Value) -> Truth {
+        self.compared_with(left, right)
+            .filter(|guard| guard.kind == GuardKind::Role)
+            .map_or_else(Truth::blank, Self::guarded_by)
+    }
+
+    pub(super) fn role_named_by(&self, value: &Value) -> Name {
+        let name = |shape: &Shape| match shape {
+            Shape::Constant(Constant::Text(text)) => Some(text.to_string()),
+            Shape::Constant(Constant::Integer(level)) => Some(level.to_string()),
+            Shape::Foreign(node) if node.step.chars().next().is_some_and(char::is_uppercase) => {
+                Some(node.step.to_string())
+            }
+            _ => None,
+        };
+        let mut roles: Vec<_> = self
+            .flatten(value, 2)
+            .iter()
+            .flat_map(Value::shapes)
+            .filter_map(name)
+            .filter(|role| role.len() < 64)
+            .collect();
+        roles.sort();
+        roles.dedup();
+        roles.join(",").as_str().into()
+    }
+
+    /// A function that bugb cannot see into, given the caller and named like a permission test.
+    pub(super) fn unknown_guard(&self, name: Name, args: &Args, result: &Value) -> Option<Truth> {
+        let sources: Vec<_> = result.labels().iter().map(|label| label.source).collect();
+        let has_caller = sources.iter().any(|source| self.is_callers(source))
+            || args.with_receiver().any(|value| value.foreigns().any(|node| node.live && node.args.is_none()));
+        let is_verifier =
+            sources.iter().any(is_credential) && words::has_word(&name, "verify authenticate* validate check compare");
+        let is_test = words::names_check(&name) || words::names_assertion(&name);
+        let is_permission =
+            words::names_role(&name) || words::has_word(&name, "access authoriz* authoris* allowed member* enforce");
+        let is_login = words::has_word(&name, "authenticated logged login auth");
+        if !is_verifier && !(has_caller && is_test && (is_permission || is_login)) {
+            return None;
+        }
+        let subjects: Vec<_> = sources.into_iter().filter(|source| source.origin != Origin::Identity).collect();
+        let role = Value::any_of(args.values().cloned()).map(|value| self.role_named_by(&value)).unwrap_or_default();
+        Some(Self::guarded_by(match () {
+            () if is_verifier || !is_permission => self.passed(GuardKind::Authentication, Name::default()),
+            () if !subjects.is_empty() => Passed { subjects, ..self.passed(GuardKind::Object, Name::default()) },
+            () => self.passed(GuardKind::Role, role),
+        }))
+    }
+
+    pub(super) fn is_guard(&self, node: &Arc<Foreign>) -> bool {
+        self.rows_of::<Guard>(node).chain(self.rows_of::<Guard>(node.callee())).next().is_some()
+    }
+
+    /// A library call that throws for some callers.
+    pub(super) fn guard_call(&mut self, node: &Arc<Foreign>, args: &Args) -> bool {
+        let rows: Vec<_> = self.rows_of::<Guard>(node).filter(|row| row.call).collect();
+        rows.iter().for_each(|row| self.pass_library_guard(row, node, args));
+        self.is_guard(node)
+    }
+
+    pub(super) fn pass_library_guard(&mut self, row: &Guard, node: &Foreign, args: &Args) {
+        if self.is_loading() || !self.all_hold(&row.when, args) || self.any_holds(&row.unless, args) {
+            return;
+        }
+        let Some(kind) = row.kind else { return self.log.opted_out = true };
+        let role = self.optional(&row.role, args).map(|role| self.role_named_by(&role)).unwrap_or_default();
+        let subjects = args
+            .values()
+            .flat_map(Value::labels)
+            .map(|label| label.source)
+            .filter(|source| kind == GuardKind::Object && source.origin != Origin::Identity);
+        let guard = Passed {
+            library: Some(node.name()),
+            subjects: subjects.collect(),
+            everywhere: !row.partial,
+            ..self.passed(kind, role)
+        };
+        self.known.pass(Passed { test: digest((guard.test, node.name())), ..guard });
+    }
+}
+
+/// `admin` for `is_admin`.
+fn role_in(field: &str) -> Name {
+    words::words(field)
+        .into_iter()
+        .filter(|word| word != "is" && word != "has")
+        .collect::<Vec<_>>()
+        .join("_")
+        .as_str()
+        .into()
+}

@@ -1,0 +1,174 @@
+//! Middleware, decorators and guard classes: what holds once a request has passed one.
+
+use super::Machine;
+use crate::analysis::domain::known::{Known, Passed};
+use crate::analysis::domain::value::{Applied, Args, Value};
+use crate::analysis::words;
+use crate::rules::models::access::{Guard, GuardKind};
+use crate::rules::models::routing::{Layer, Parameter, Passes, Style};
+use crate::syntax::ir::Name;
+
+impl Machine<'_> {
+    /// A decorator that was kept on a function when it was defined.
+    pub fn pass_decorator(&mut self, layer: &Applied) {
+        let (site, style) = (self.site, self.handler.as_ref().map(|handler| handler.style.clone()));
+        match style {
+            Some(style) if layer.value.is_function() && self.is_python() => self.pass_wrapping(layer, &style),
+            Some(style) if !layer.value.is_function() => self.pass_layer(layer, &style),
+            _ => {}
+        }
+        self.site = site;
+    }
+
+    pub fn pass_layer(&mut self, layer: &Applied, style: &Style) {
+        self.site = layer.site;
+        let value = self.settle(layer.value.clone());
+        match value.text() {
+            Some(dotted) if self.is_python() && dotted.contains('.') => {
+                let value = self.import_dotted(layer.site.function.unit, dotted);
+                self.pass_layer(&Applied { value, site: layer.site }, style);
+            }
+            _ if value.is_function() && style.passes == Passes::Wrapping => self.pass_wrapping(layer, style),
+            _ if value.is_function() => self.pass_function(&value, style),
+            _ if self.class_of(&value).is_some() => self.pass_class(&value, style),
+            _ => self.pass_foreign(&value, style),
+        }
+        self.alive = true;
+        if self.known.refused.is_some() || self.known.answered.is_some() || self.known.markup.is_some() {
+            let facts = self.known.edit();
+            (facts.refused, facts.answered, facts.markup) = (None, None, None);
+        }
+    }
+
+    fn pass_function(&mut self, function: &Value, style: &Style) {
+        let outer = std::mem::take(&mut self.handed_on);
+        let result = self.call_in_style(function, style);
+        self.go_on_after(&result, style.passes, outer);
+    }
+
+    /// A decorator is applied to a stand-in for the handler, and the result is called.
+    pub fn pass_wrapping(&mut self, layer: &Applied, style: &Style) {
+        self.site = layer.site;
+        if !layer.value.is_function() {
+            return self.pass_layer(layer, style);
+        }
+        let next = self.foreign_named("handler", true);
+        let wrapper = self.call_back(&layer.value, &Args::of([next]));
+        let outer = std::mem::take(&mut self.handed_on);
+        let args = self.leading_arguments(style);
+        let result = self.call_back(&wrapper, &args);
+        self.go_on_after(&result, Passes::Next, outer);
+    }
+
+    fn go_on_after(&mut self, result: &Value, passes: Passes, outer: Vec<Known>) {
+        let handed_on = std::mem::replace(&mut self.handed_on, outer);
+        let truth = self.test(result);
+        self.known = match (Known::any_of(&handed_on), passes) {
+            (Some(known), _) => known,
+            (None, Passes::Truthy) => self.known.and(&truth.yes.unwrap_or_default()),
+            (None, Passes::Falsy) => self.known.and(&truth.no.unwrap_or_default()),
+            (None, _) => self.known.clone(),
+        };
+    }
+
+    /// A permission class, a guard or a middleware object, called through whichever hook it has.
+    fn pass_class(&mut self, value: &Value, handler_style: &Style) {
+        let Some(class) = self.class_of(value) else { return };
+        self.pass_bases(class);
+        let instance = match self.class_info(value) {
+            Some(_) => self.instance_for_type(value).map(Value::from).unwrap_or_default(),
+            None => value.clone(),
+        };
+        let framework = |style: &Style| style.id.split('.').next().map(str::to_owned);
+        let site = self.site;
+        for style in self.library().styles.iter().filter(|style| framework(style) == framework(handler_style)) {
+            if let Some(hook) =
+                style.method.and_then(|method| self.own_member(&instance, method)).filter(Value::is_function)
+            {
+                self.site = site;
+                self.pass_function(&hook, style);
+            }
+        }
+    }
+
+    /// The guards that a class inherits from libraries' mixins.
+    pub fn pass_bases(&mut self, class: crate::analysis::domain::heap::ObjectId) {
+        let site = self.site;
+        for (holder, base) in self.foreign_bases(class) {
+            if self.is_guard(&base) {
+                self.site = self.heap.get(holder).class().map_or(site, |info| info.site);
+                self.site.span =
+                    crate::syntax::ir::Span { end_line: self.site.span.line, end_column: u32::MAX, ..self.site.span };
+                self.pass_foreign_layer(&base.into());
+            }
+        }
+        self.site = site;
+    }
+
+    fn pass_foreign(&mut self, value: &Value, style: &Style) {
+        let site = self.site;
+        for node in value.foreigns() {
+            let args = node.args.clone().unwrap_or_default();
+            if let Some(row) = self.rows_of::<Layer>(node.callee()).next() {
+                for value in
+                    self.select(&row.items, &args).iter().flat_map(|items| self.flatten(items, 2)).collect::<Vec<_>>()
+                {
+                    let layer = Applied { value, site };
+                    self.nested(|machine| {
+                        Some(if machine.is_python() {
+                            machine.pass_wrapping(&layer, style)
+                        } else {
+                            machine.pass_layer(&layer, style)
+                        })
+                    });
+                }
+            } else if let Some(dependency) =
+                self.rows_of::<Parameter>(node.callee()).find_map(|row| self.optional(&row.depends, &args))
+            {
+                self.depend_on(&dependency, style);
+            } else {
+                self.pass_foreign_layer(&node.clone().into());
+            }
+            self.site = site;
+        }
+    }
+
+    pub(super) fn pass_foreign_layer(&mut self, value: &Value) {
+        for node in value.foreigns() {
+            let args = node.args.clone().unwrap_or_default();
+            let rows: Vec<_> = self
+                .rows_of::<Guard>(node)
+                .chain(self.rows_of::<Guard>(node.callee()).filter(|_| node.args.is_some()))
+                .collect();
+            rows.iter().for_each(|row| self.pass_library_guard(row, node, &args));
+            if !rows.is_empty() || !node.callee().states.is_empty() {
+                continue;
+            }
+            // With no model and no source to read, the name is all there is to go on.
+            let name = node.chain().map(|step| step.step).find(|name| words::names_guard(name));
+            match name {
+                Some(name) => {
+                    let is_role = words::names_role(&node.name());
+                    let role = Value::any_of(args.values().cloned())
+                        .filter(|_| is_role)
+                        .map_or(Name::default(), |role| self.role_named_by(&role));
+                    let guard = self.passed(if is_role { GuardKind::Role } else { GuardKind::Authentication }, role);
+                    self.known.pass(Passed {
+                        library: Some(name),
+                        test: crate::analysis::domain::digest((guard.test, name)),
+                        ..guard
+                    });
+                }
+                None => self.log.opaque.push(node.name()),
+            }
+        }
+    }
+
+    /// Whether the decorator replaces the class's or the settings' own list.
+    pub fn overrides_defaults(&mut self, layer: &Applied) -> bool {
+        layer.value.foreigns().any(|node| {
+            let args = node.args.clone().unwrap_or_default();
+            self.rows_of::<Layer>(node.callee()).any(|row| row.overrides && self.one(&row.items, &args).is_some())
+        })
+    }
+}

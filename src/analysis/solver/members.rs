@@ -1,0 +1,290 @@
+//! Reading and writing members and elements.
+
+use std::sync::Arc;
+
+use super::Machine;
+use crate::analysis::domain::heap::{Kind, ObjectId};
+use crate::analysis::domain::label::{Label, Marks, Origin, Source};
+use crate::analysis::domain::value::{Shape, Value};
+use crate::analysis::domain::word;
+use crate::rules::models::rows::InputKind;
+use crate::rules::models::{Kinds, SinkKind};
+use crate::syntax::ir::{Constant, Name};
+
+/// How far lookups follow bases, spreads and re-exports, which can form circles.
+const MAX_NESTING: u32 = 12;
+
+impl<'a> Machine<'a> {
+    pub(super) fn nested<T>(&mut self, look: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        if self.nesting >= MAX_NESTING || (self.nesting > 2 && self.is_exhausted()) {
+            return None;
+        }
+        self.nesting += 1;
+        self.steps += 1;
+        let found = look(self);
+        self.nesting -= 1;
+        found
+    }
+
+    pub fn member(&mut self, value: &Value, name: Name) -> Value {
+        let found = self.lookup(value, value, name).unwrap_or_else(|| self.lost_member(value, name));
+        if value.labels().is_empty() {
+            return found;
+        }
+        if name == word!("length") {
+            return Value::labelled(value.labels().iter().map(Label::inert));
+        }
+        let field = Value::labelled(value.labels().iter().map(|label| field_label(label, name)));
+        let field = self.through_property(&found, value, field);
+        let field = self.narrow_field(value, name, field);
+        let schemas = field.shapes().iter().cloned();
+        schemas.fold(found.opened(), Value::with_shape).with_labels(field.labels().iter().cloned())
+    }
+
+    /// The member of each thing that `value` may be, with methods bound to `receiver`.
+    pub(super) fn lookup(&mut self, value: &Value, receiver: &Value, name: Name) -> Option<Value> {
+        let mut all: Option<Value> = None;
+        for shape in value.shapes() {
+            let found = match shape {
+                Shape::Object(object) => self.nested(|machine| machine.object_member(*object, receiver, name)),
+                Shape::Function(closure) => self.function_member(closure.id(), receiver, name),
+                Shape::Foreign(node) => Some(self.foreign_member(node, receiver, name)),
+                Shape::Module(module) => self.module_member(*module, name),
+                Shape::Typed(of_type) => self.nested(|machine| machine.typed_member(of_type, receiver, name)),
+                Shape::Promise(inner, _) if !["then", "catch", "finally"].contains(&name.as_str()) => {
+                    self.lookup(inner, inner, name)
+                }
+                _ => None,
+            };
+            if let Some(found) = found {
+                all = Some(all.map_or(found.clone(), |all| all.join(&found)));
+            }
+        }
+        all.map(|found| if value.is_open() { self.settle(found).opened() } else { self.settle(found) })
+    }
+
+    /// A member that the project's own code gave to the value.
+    pub fn own_member(&mut self, value: &Value, name: Name) -> Option<Value> {
+        let inherited = |found: &Value| matches!(found.shapes(), [Shape::Foreign(node)] if node.step == name && node.args.is_none() && node.owner.is_some());
+        let stored = self.stored_on(value, name);
+        stored
+            .or_else(|| value.foreigns().next().is_none().then(|| self.lookup(value, value, name)).flatten())
+            .filter(|found| !inherited(found))
+    }
+
+    /// What was assigned to this member of a foreign value.
+    pub(super) fn stored_on(&self, value: &Value, name: Name) -> Option<Value> {
+        value
+            .foreigns()
+            .find_map(|node| self.heap.get(self.heap.attached(node.id)?).field(name))
+            .map(|found| found.clone().opened())
+    }
+
+    pub(super) fn object_member(&mut self, id: ObjectId, receiver: &Value, name: Name) -> Option<Value> {
+        let object = self.heap.get(id);
+        if let Some(field) = object.field(name) {
+            // Code that this run does not see may assign anything that outlives it.
+            let field =
+                if object.is_container() && !self.heap.is_shared(id) { field.clone() } else { field.clone().opened() };
+            return Some(self.bind_member(id, name, field, receiver));
+        }
+        if object.class().is_some() && name == word!("prototype") {
+            return Some(id.into());
+        }
+        let (parents, rest) = (object.parents.clone(), object.rest.clone().filter(|_| !object.is_list()));
+        let declared = self.declared_member(id, name);
+        let inherited = declared.or_else(|| self.inherited_member(id, &parents, receiver, name));
+        Value::any_of(inherited.into_iter().chain(rest.map(Value::opened)))
+    }
+
+    fn function_member(&mut self, key: u64, receiver: &Value, name: Name) -> Option<Value> {
+        if name == word!("prototype") {
+            let holder = self.holder(key);
+            if self.heap.get(holder).field(name).is_none() {
+                let prototype = self.allocate(Kind::Plain);
+                self.heap.edit(holder).set(name, prototype.into(), true);
+            }
+        }
+        self.object_member(self.heap.attached(key)?, receiver, name)
+    }
+
+    /// The object that keeps the members set on a function or a foreign value.
+    fn holder(&mut self, key: u64) -> ObjectId {
+        self.heap.attached(key).unwrap_or_else(|| {
+            let holder = self.allocate(Kind::Plain);
+            self.heap.attach(key, holder);
+            holder
+        })
+    }
+
+    pub(super) fn index(&mut self, value: &Value, key: &Value) -> Value {
+        if let Some(arguments) = self.generic_type(value, key) {
+            return arguments;
+        }
+        match key.constant().filter(|_| key.labels().is_empty()) {
+            Some(Constant::Text(name)) => self.member(value, name),
+            Some(Constant::Integer(position)) => {
+                let at = |id| {
+                    let (object, position) = (self.heap.get(id), usize::try_from(position).ok()?);
+                    object.items.get(position).filter(|_| object.rest.is_none()).cloned()
+                };
+                let exact = value.objects().map(at).collect::<Option<Vec<_>>>().and_then(Value::any_of);
+                match exact {
+                    Some(item) => item.with_labels(value.labels().iter().map(element_label)),
+                    None => self.element(value),
+                }
+            }
+            _ => {
+                let element = self.element(value);
+                self.looked_up(value, key, element)
+            }
+        }
+    }
+
+    /// Any element or field of a value.
+    pub(super) fn element(&mut self, value: &Value) -> Value {
+        let mut found = Vec::new();
+        for shape in value.shapes() {
+            match shape {
+                Shape::Object(id) => {
+                    let object = self.heap.get(*id);
+                    found.extend(object.values().take(64).cloned());
+                    if object.is_container() {
+                        found.extend(
+                            object.parents.iter().map(|spread| Value::labelled(spread.labels().iter().cloned())),
+                        );
+                    }
+                }
+                Shape::Foreign(node) => found.push(self.foreign_member(node, value, word!("[]"))),
+                Shape::Typed(_) => found.push(shape.clone().into()),
+                Shape::Promise(inner, _) => found.push(self.element(inner)),
+                _ => {}
+            }
+        }
+        let element = Value::any_of(found).unwrap_or_default().opened();
+        self.settle(element).with_labels(value.labels().iter().map(element_label))
+    }
+
+    pub(super) fn slice(&mut self, value: &Value) -> Value {
+        if value.objects().any(|id| self.heap.get(id).is_list()) {
+            let element = self.element(value);
+            return self.list_of(vec![element]);
+        }
+        let kept = value.shapes().iter().filter(|shape| !matches!(shape, Shape::Constant(_) | Shape::Text(_))).cloned();
+        kept.fold(Value::labelled(value.labels().iter().map(element_label)), Value::with_shape)
+    }
+
+    pub(super) fn store_in(&mut self, id: ObjectId, name: Name, value: Value) {
+        let value = self.with_checks(value, &self.known);
+        let certain = self.branches <= self.heap.get(id).depth;
+        let object = self.heap.edit(id);
+        // A variable or field that was only declared is not worth keeping beside its first real value.
+        let certain =
+            certain || object.field(name).is_some_and(|old| old.shapes().is_empty() && old.labels().is_empty());
+        object.set(name, value, certain);
+    }
+
+    pub fn store(&mut self, target: &Value, name: Name, value: Value) {
+        if !self.is_loading() {
+            self.assigned_sinks(target, name, &value);
+            self.assigned_to_response(target, name, &value);
+            self.assigned_to_labelled(target, name, &value);
+        }
+        for shape in target.shapes() {
+            let holder = match shape {
+                Shape::Object(object) => Some(*object),
+                Shape::Function(closure) => Some(self.holder(closure.id())),
+                Shape::Foreign(node) => Some(self.holder(node.id)),
+                Shape::Typed(of_type) if target.labels().is_empty() => self.instance_for_type(of_type),
+                Shape::Module(module) => self.program.modules.unit(module).and_then(|unit| self.namespace(unit)),
+                _ => None,
+            };
+            match holder {
+                Some(holder) if target.shapes().len() == 1 => self.store_in(holder, name, value.clone()),
+                Some(holder) => self.heap.edit(holder).set(name, value.clone(), false),
+                None => {}
+            }
+        }
+    }
+
+    pub(super) fn store_at(&mut self, target: &Value, key: &Value, value: Value) {
+        if let Some(Constant::Text(name)) = key.constant().filter(|_| key.labels().is_empty()) {
+            return self.store(target, name, value);
+        }
+        self.polluted(target, &value);
+        self.assigned_by_key(target, key, &value);
+        let value = self.with_checks(value, &self.known);
+        for id in target.objects() {
+            let object = self.heap.edit(id);
+            object.add_rest(&value);
+            object.keys = Value::any_of(object.keys.take().into_iter().chain([key.clone()]));
+        }
+    }
+
+    /// An assignment to a field of an input, a session or a record.
+    fn assigned_to_labelled(&mut self, target: &Value, name: Name, value: &Value) {
+        self.polluted(target, value);
+        for label in target.labels().iter().filter(|label| label.is_raw()) {
+            match label.source.origin {
+                Origin::Input(_) => self.overwrite_input(label, name, value),
+                Origin::Identity if label.marks.contains(Marks::SESSION) => self.stored_in_session(name, value),
+                Origin::Identity => {}
+                Origin::Record(access) => self.assigned_to_record(access, Some(name), value),
+            }
+        }
+    }
+
+    /// The result of a lookup by a key that the caller chose.
+    fn looked_up(&mut self, table: &Value, key: &Value, element: Value) -> Value {
+        if !key.labels().iter().any(Label::is_input) || table.labels().iter().any(Label::is_input) {
+            return element;
+        }
+        let is_plain = |id| matches!(self.heap.get(id).kind, Kind::Plain);
+        let has_prototype = !self.is_python()
+            && (table.objects().any(is_plain)
+                || table.labels().iter().any(|label| label.marks.contains(Marks::LOOKED_UP)));
+        let keys = key.labels().iter().filter(|label| has_prototype && label.is_input()).map(|label| Label {
+            cleared: label.cleared | (Kinds::ALL - SinkKind::Prototype.into()),
+            marks: (label.marks - Marks::RAW) | Marks::LOOKED_UP | Marks::PART,
+            ..label.clone()
+        });
+        let element = element.with_labels(keys);
+        // Inherited members such as `__proto__` are found in any table.
+        let truth = self.proves(key, Kinds::ALL - SinkKind::Prototype.into());
+        element.with_truth(truth)
+    }
+}
+
+fn element_label(label: &Label) -> Label {
+    let mut label = label.clone();
+    label.marks.set(Marks::PART, label.marks.contains(Marks::PART) || !label.is_raw());
+    label
+}
+
+fn field_label(label: &Label, name: Name) -> Label {
+    let mut field = label.field(name);
+    field.marks -= Marks::LOOKED_UP;
+    if label.marks.contains(Marks::LOOKED_UP) {
+        field.cleared = Kinds::ALL;
+    }
+    if label.marks.contains(Marks::PARSED_URL) {
+        field.marks -= Marks::PARSED_URL;
+        match name.as_str() {
+            "host" | "hostname" | "netloc" | "origin" => field.marks |= Marks::HOST,
+            "href" => field.marks = label.marks - Marks::PARSED_URL,
+            "searchParams" | "query" if label.source.input() == Some(InputKind::Url) => {
+                let (source, trail) = (Source::new(Origin::Input(InputKind::Query)), Arc::clone(&label.trail));
+                field = Label {
+                    source,
+                    cleared: Kinds::STRUCTURAL,
+                    doubted: Kinds::NONE,
+                    marks: Marks::RAW | Marks::TEXT,
+                    trail,
+                };
+            }
+            "pathname" | "path" | "search" => field.doubted |= Kinds::ORIGIN,
+            _ => {}
+        }
+    }
+    field
+}

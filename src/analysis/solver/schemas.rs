@@ -1,0 +1,154 @@
+//! Typed and validated input: what a value that passed a schema can no longer be.
+
+use std::sync::Arc;
+
+use super::Machine;
+use super::patterns::Pattern;
+use crate::analysis::domain::heap::ObjectId;
+use crate::analysis::domain::label::Label;
+use crate::analysis::domain::value::{Args, Foreign, Shape, Value};
+use crate::rules::models::rows::{InputKind, Type};
+use crate::rules::models::{Kinds, Language};
+use crate::syntax::ir::Name;
+
+/// Members through which validators hand over the data itself.
+const WRAPPERS: [&str; 5] = ["data", "value", "validated_data", "cleaned_data", "output"];
+
+impl Machine<'_> {
+    /// The value, known to have passed the schema.
+    pub fn narrow(&mut self, value: Value, schema: &Value) -> Value {
+        let mut clears: Option<Kinds> = None;
+        let mut value = value;
+        for shape in schema.shapes() {
+            let (kinds, fields) = match shape {
+                Shape::Foreign(node) => self.foreign_schema(node),
+                Shape::Object(id) if self.heap.get(*id).class().is_some() => {
+                    let bases = self.foreign_bases(*id);
+                    let kinds = bases
+                        .iter()
+                        .filter_map(|(_, base)| self.foreign_schema(base).0)
+                        .reduce(|all, kinds| all | kinds);
+                    (kinds.or(Some(Kinds::NONE)), Some(Value::from(*id)))
+                }
+                Shape::Object(id) => (Some(Kinds::NONE), Some(Value::from(*id))),
+                _ => (None, None),
+            };
+            // Of a union, only what every member rules out is ruled out.
+            clears = kinds.map(|kinds| clears.map_or(kinds, |all| all & kinds)).or(clears);
+            value = fields.map_or(value.clone(), |fields| value.with_shape(Shape::Typed(fields)));
+        }
+        let here = self.here();
+        value.relabelled(|label| label.protect(&here, clears.unwrap_or_default(), Kinds::NONE))
+    }
+
+    /// What a chain such as `string().uuid()` rules out, if it is a schema, and the schemas of its fields.
+    fn foreign_schema(&mut self, schema: &Arc<Foreign>) -> (Option<Kinds>, Option<Value>) {
+        let (mut clears, mut fields) = (None, None);
+        let mut args = Args::default();
+        for node in schema.chain() {
+            for row in self.rows_of::<Type>(node) {
+                let pattern = self.optional(&row.pattern, &args).and_then(|pattern| Pattern::of(&pattern, true));
+                let mut kinds = row.clears | pattern.map_or(Kinds::NONE, |pattern| pattern.matching("").proves);
+                if let Some(inner) = self.optional(&row.of, &args) {
+                    let probe = Value::labelled([self.input(InputKind::Body, None, false)]);
+                    let probe = self.nested(|machine| Some(machine.narrow(probe, &inner))).unwrap_or_default();
+                    kinds |= probe.labels().first().map_or(Kinds::NONE, |label| label.cleared);
+                    let typed = probe
+                        .shapes()
+                        .iter()
+                        .filter_map(|shape| if let Shape::Typed(fields) = shape { Some(fields.clone()) } else { None });
+                    fields = Value::any_of(typed.chain(fields));
+                }
+                clears = Some(clears.unwrap_or_default() | kinds);
+            }
+            args = node.args.clone().unwrap_or_default();
+        }
+        (clears, fields)
+    }
+
+    /// The field of a validated input, narrowed by the field's own schema.
+    pub(super) fn narrow_field(&mut self, value: &Value, name: Name, field: Value) -> Value {
+        if !value.labels().iter().any(Label::is_input) {
+            return field;
+        }
+        let mut field = field;
+        for schema in
+            value.shapes().iter().filter_map(|shape| if let Shape::Typed(schema) = shape { Some(schema) } else { None })
+        {
+            let parts: Vec<_> = schema.objects().flat_map(|id| self.field_schemas(id, name)).collect();
+            if parts.is_empty() && WRAPPERS.contains(&name.as_str()) {
+                return value.clone();
+            }
+            field = parts.iter().fold(field, |field, part| self.narrow(field, part));
+        }
+        field
+    }
+
+    fn field_schemas(&mut self, schema: ObjectId, name: Name) -> Vec<Value> {
+        if self.heap.get(schema).class().is_none() {
+            return self.heap.get(schema).field(name).cloned().into_iter().collect();
+        }
+        for class in self.lineage(schema) {
+            let Some(info) = self.heap.get(class).class().cloned() else { continue };
+            let Some(member) = info.syntax.members.iter().find(|member| member.name == name) else { continue };
+            // TypeScript's types are gone at run time, so only its validating decorators count.
+            let is_enforced = self.program.language(info.site.function.unit) == Language::Python;
+            let declared = member.hint.iter().filter(|_| is_enforced).chain(&member.decorators);
+            let mut parts: Vec<_> = declared.map(|expr| self.eval_in_class(&info, expr)).collect();
+            parts.extend(self.heap.get(class).field(name).filter(|value| value.foreigns().next().is_some()).cloned());
+            return parts;
+        }
+        Vec::new()
+    }
+
+    /// The result of a validating call. What it proves also holds for the input that it was given.
+    pub(super) fn validated(&mut self, schema: &Value, input: &Value) -> Value {
+        let schema = self.class_of(schema).map_or(schema.clone(), Value::from);
+        let bare = if input.objects().next().is_some() {
+            self.narrow_object(input, &schema)
+        } else {
+            Value::labelled(input.labels().iter().cloned())
+        };
+        self.narrow(bare, &schema)
+    }
+
+    /// `schema.parse({ id: req.params.id })`.
+    fn narrow_object(&mut self, object: &Value, schema: &Value) -> Value {
+        let Some(id) = object.objects().next() else { return object.clone() };
+        let source = self.heap.get(id).clone();
+        let typed = self.narrow(Value::labelled([self.input(InputKind::Body, None, false)]), schema);
+        let fields =
+            source.fields.into_iter().map(|(name, field)| (name, self.narrow_field(&typed, name, field))).collect();
+        self.new_object(fields).with_labels(source.parents.iter().flat_map(Value::labels).cloned())
+    }
+
+    /// A form, a serializer or a model that a library's base class builds from its arguments.
+    pub(super) fn made_by_foreign_base(
+        &mut self,
+        base: &Arc<Foreign>,
+        class: ObjectId,
+        instance: Value,
+        args: &Args,
+    ) -> Value {
+        if self.is_loading() {
+            self.declare(base, args);
+            return instance;
+        }
+        if let Some(record) = self.new_record(base, class, args) {
+            return instance.with_labels(record.labels().iter().cloned());
+        }
+        self.called_sinks(base, args);
+        let inputs: Vec<_> = args
+            .values()
+            .flat_map(Value::labels)
+            .filter(|label| label.is_raw() && label.is_input() && label.source.last_field().is_none())
+            .cloned()
+            .collect();
+        match self.rows_of::<Type>(base).next() {
+            Some(_) if !inputs.is_empty() => {
+                self.narrow(instance.with_labels(inputs.into_iter().take(1)), &class.into())
+            }
+            _ => instance,
+        }
+    }
+}

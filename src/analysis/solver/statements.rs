@@ -1,0 +1,285 @@
+//! Statements: branches, loops and exceptions, and the joining of their paths.
+
+use super::{Exit, Frame, Machine, Path};
+use crate::analysis::domain::heap::Kind;
+use crate::analysis::domain::known::Known;
+use crate::analysis::domain::value::{Shape, Value};
+use crate::syntax::ir::{Expr, Sharing, Slot, Span, Stmt, Variable};
+
+/// Tables of routes are walked row by row up to this length; lists in a request's path up to the shorter one.
+const MAX_ROWS_LOADING: usize = 512;
+const MAX_ROWS: usize = 6;
+
+/// One side of a branch once it has run.
+pub(super) struct Side {
+    pub known: Known,
+    pub alive: bool,
+    /// The exits that it added to the frame.
+    pub exits: std::ops::Range<usize>,
+    /// It reached no sink and no stored resource.
+    pub idle: bool,
+}
+
+impl<'a> Machine<'a> {
+    pub(super) fn run(&mut self, frame: &mut Frame<'a>, statements: &[Stmt]) {
+        self.run_block(frame, statements, false);
+    }
+
+    /// With `last`, the function ends with this block. Its paths then leave one by one, and are not joined
+    /// first, so that a closing `else` or `catch` which only refuses stays apart from the path that did the work.
+    pub(super) fn run_block(&mut self, frame: &mut Frame<'a>, statements: &[Stmt], last: bool) {
+        for (index, statement) in statements.iter().enumerate() {
+            // Every function and class of a module exists, even if bugb wrongly thinks that loading stops.
+            if !self.alive && (frame.function.id != 0 || self.branches > frame.branches) {
+                return;
+            }
+            self.alive = true;
+            self.statement(frame, statement, last && index + 1 == statements.len());
+        }
+        if last {
+            self.leave(frame, Value::null());
+        }
+    }
+
+    fn statement(&mut self, frame: &mut Frame<'a>, statement: &Stmt, last: bool) {
+        match statement {
+            Stmt::Expr(expr) => {
+                let value = self.eval(frame, expr);
+                if matches!(expr, Expr::Call(_) | Expr::Await(_)) {
+                    self.discard(&value);
+                }
+            }
+            Stmt::If { test, then, otherwise, span } => self.branch(frame, test, [then, otherwise], *span, last),
+            Stmt::Loop { test, body } => self.repeat(frame, |machine, frame| {
+                test.iter().for_each(|test| drop(machine.eval(frame, test)));
+                machine.run(frame, body);
+            }),
+            Stmt::Each { item, of, keys, body } => self.each(frame, *item, of, *keys, body),
+            Stmt::Try { body, handlers, finally } => self.attempt(frame, body, handlers, finally, last),
+            Stmt::Return(value, span) => {
+                let value = value.as_ref().map_or_else(Value::null, |value| self.eval(frame, value));
+                self.go_to(frame, *span);
+                self.leave(frame, value);
+            }
+            Stmt::Throw(value, span) => {
+                let value = value.as_ref().map(|value| self.eval(frame, value)).unwrap_or_default();
+                self.go_to(frame, *span);
+                // An abstract method stands for its overrides, which do return.
+                match value.foreigns().any(|node| node.name() == "NotImplementedError") {
+                    true => self.leave(frame, Value::UNKNOWN),
+                    false => self.throw(&value),
+                }
+            }
+            Stmt::Break | Stmt::Continue => {
+                frame.jumps.push((self.path(frame), matches!(statement, Stmt::Break)));
+                self.alive = false;
+            }
+            Stmt::ImportAll(module) => self.import_all(frame, *module),
+            Stmt::Export { name, value } => {
+                let value = match value {
+                    Expr::Variable(Variable::Local(slot))
+                        if frame.body.locals[*slot as usize].sharing == Sharing::Written =>
+                    {
+                        self.live_binding(frame, *slot)
+                    }
+                    _ => self.eval(frame, value),
+                };
+                let exports = self.exports(frame.function.unit);
+                self.store(&exports, *name, value);
+            }
+        }
+    }
+
+    pub(super) fn leave(&mut self, frame: &mut Frame<'a>, value: Value) {
+        if !self.alive {
+            return;
+        }
+        let is_handler = self.handler.as_ref().is_some_and(|handler| handler.function == frame.function);
+        let value = match value.shapes() {
+            [Shape::Promise(..)] => self.awaited(value),
+            _ => value,
+        };
+        if !self.is_loading() {
+            self.refuse_if_error(&value);
+        }
+        if is_handler {
+            self.returned_response(&value);
+        }
+        let value = self.with_checks(value, &self.known.clone());
+        frame.exits.push(Exit { value, known: self.known.clone() });
+        self.alive = false;
+    }
+
+    pub(super) fn throw(&mut self, error: &Value) {
+        self.refuse_if_error(error);
+        self.alive = false;
+    }
+
+    pub(super) fn path(&self, frame: &Frame) -> Path {
+        Path { locals: frame.locals.clone(), known: self.known.clone() }
+    }
+
+    /// Goes on from wherever any of the paths ended.
+    pub(super) fn merge(&mut self, frame: &mut Frame<'a>, paths: Vec<Path>) {
+        let merged = paths.into_iter().reduce(|mut all, path| {
+            for (mine, theirs) in all.locals.iter_mut().zip(path.locals).filter(|(mine, theirs)| !mine.is_same(theirs))
+            {
+                // In `if (!valid(x)) x = "default"` the check ends at the join, but the value passed it.
+                *mine = self.with_checks(std::mem::take(mine), &all.known).join(&self.with_checks(theirs, &path.known));
+            }
+            all.known = all.known.join(&path.known);
+            all
+        });
+        self.alive = merged.is_some();
+        if let Some(path) = merged {
+            self.resume(frame, path);
+        }
+    }
+
+    pub(super) fn resume(&mut self, frame: &mut Frame<'a>, path: Path) {
+        let old = std::mem::replace(&mut frame.locals, path.locals);
+        if let Some(scope) = frame.scope {
+            for ((local, value), old) in frame.body.locals.iter().zip(&frame.locals).zip(&old) {
+                if local.sharing == Sharing::Read && !value.is_same(old) {
+                    self.heap.edit(scope).set(local.name, value.clone(), true);
+                }
+            }
+        }
+        (self.known, self.alive) = (path.known, true);
+    }
+
+    fn branch(&mut self, frame: &mut Frame<'a>, test: &Expr, blocks: [&[Stmt]; 2], span: Span, last: bool) {
+        let value = self.eval(frame, test);
+        if !self.alive {
+            return;
+        }
+        // A finding quotes the test, not the whole statement.
+        let span =
+            if span.end_line > span.line { Span { end_line: span.line, end_column: u32::MAX, ..span } } else { span };
+        self.go_to(frame, span);
+        let truth = self.test(&value);
+        let (Some(yes), Some(no)) = (&truth.yes, &truth.no) else {
+            self.known = self.known.and(truth.sides().next().unwrap_or(&Known::default()));
+            return self.run_block(frame, blocks[usize::from(truth.yes.is_none())], last);
+        };
+        let before = self.path(frame);
+        let mut paths = Vec::new();
+        self.branches += 1;
+        let mut sides = [(yes, blocks[0]), (no, blocks[1])].map(|(gained, block)| {
+            self.resume(frame, Path { locals: before.locals.clone(), known: before.known.and(gained) });
+            let (exits, work) = (frame.exits.len(), self.log.work());
+            self.run_block(frame, block, last);
+            paths.push(frame.locals.clone());
+            Side {
+                known: self.known.clone(),
+                alive: self.alive,
+                exits: exits..frame.exits.len(),
+                idle: work == self.log.work(),
+            }
+        });
+        self.branches -= 1;
+        if !self.is_loading() {
+            self.go_to(frame, span);
+            self.judge_refusal(frame, &value, [yes, no], &mut sides, before.known.refused.is_some());
+        }
+        if !sides[0].alive && !sides[1].alive {
+            self.known = sides[0].known.join(&sides[1].known);
+        }
+        let alive = sides.into_iter().zip(paths).filter(|(side, _)| side.alive);
+        self.merge(frame, alive.map(|(side, locals)| Path { locals, known: side.known }).collect());
+    }
+
+    /// A loop's body is followed once, which finds every flow but those carried between iterations.
+    fn repeat(&mut self, frame: &mut Frame<'a>, body: impl FnOnce(&mut Self, &mut Frame<'a>)) {
+        let mut paths = vec![self.path(frame)];
+        let (outer_jumps, was_looping) =
+            (std::mem::take(&mut frame.jumps), std::mem::replace(&mut frame.looping, true));
+        self.branches += 1;
+        body(self, frame);
+        self.branches -= 1;
+        frame.looping = was_looping;
+        paths.extend(self.alive.then(|| self.path(frame)));
+        paths.extend(std::mem::replace(&mut frame.jumps, outer_jumps).into_iter().map(|(path, _)| path));
+        self.merge(frame, paths);
+    }
+
+    fn each(&mut self, frame: &mut Frame<'a>, item: Slot, of: &Expr, keys: bool, body: &[Stmt]) {
+        let mut collection = self.eval(frame, of);
+        let is_dictionary =
+            self.is_python() && collection.objects().any(|id| matches!(self.heap.get(id).kind, Kind::Plain));
+        if keys || is_dictionary {
+            collection = self.keys(&collection);
+        }
+        let Some(rows) = self.rows(&collection) else {
+            let element = self.element(&collection);
+            return self.repeat(frame, |machine, frame| {
+                machine.write_local(frame, item, element);
+                machine.run(frame, body);
+            });
+        };
+        let outer_jumps = std::mem::take(&mut frame.jumps);
+        let mut left = Vec::new();
+        for row in rows {
+            self.write_local(frame, item, row);
+            self.run(frame, body);
+            let mut going_on: Vec<_> = self.alive.then(|| self.path(frame)).into_iter().collect();
+            frame.jumps.drain(..).for_each(|(path, leaves)| if leaves { left.push(path) } else { going_on.push(path) });
+            self.merge(frame, going_on);
+            if !self.alive {
+                break;
+            }
+        }
+        frame.jumps = outer_jumps;
+        left.extend(self.alive.then(|| self.path(frame)));
+        self.merge(frame, left);
+    }
+
+    /// The elements of a list that is known in full and is worth walking one by one.
+    pub(super) fn rows(&self, collection: &Value) -> Option<Vec<Value>> {
+        let limit = if self.is_loading() && self.has_budget() { MAX_ROWS_LOADING } else { MAX_ROWS };
+        let items = self.exact_items(collection)?;
+        (1..=limit).contains(&items.len()).then(|| items.to_vec())
+    }
+
+    fn attempt(&mut self, frame: &mut Frame<'a>, body: &[Stmt], handlers: &[Vec<Stmt>], finally: &[Stmt], last: bool) {
+        let before = self.path(frame);
+        self.run_block(frame, body, last);
+        let after = self.path(frame);
+        let mut paths: Vec<_> = self.alive.then(|| after.clone()).into_iter().collect();
+        // Whatever the body established may be the very thing that threw.
+        let (gained, mut caught) = (after.known.since(&before.known), before.known.clone());
+        gained
+            .guards
+            .iter()
+            .map(|guard| guard.test)
+            .chain(gained.checks.iter().map(|check| check.test))
+            .for_each(|test| caught.fail(test));
+        self.branches += 1;
+        for handler in handlers {
+            let starts = [&before, &after].map(|path| Path { locals: path.locals.clone(), known: caught.clone() });
+            self.merge(frame, starts.into());
+            let (exits, work) = (frame.exits.len(), self.log.work());
+            self.run_block(frame, handler, last);
+            if work == self.log.work() {
+                frame.exits[exits..].iter_mut().for_each(Exit::give_up);
+            }
+            paths.extend(self.alive.then(|| self.path(frame)));
+        }
+        self.branches -= 1;
+        if paths.is_empty() && !finally.is_empty() {
+            self.resume(frame, before);
+            self.run(frame, finally);
+            self.alive = false;
+            return;
+        }
+        self.merge(frame, paths);
+        self.run(frame, finally);
+    }
+}
+
+impl Exit {
+    /// Marks a way out that does none of the function's work, whatever status it sends.
+    pub(super) fn give_up(&mut self) {
+        self.known.edit().refused.get_or_insert(0);
+    }
+}

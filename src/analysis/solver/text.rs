@@ -1,0 +1,253 @@
+//! Built text, and what a value's position in it allows.
+
+use super::Machine;
+use super::patterns::{self, Pattern};
+use crate::analysis::domain::label::{Event, Label, Marks};
+use crate::analysis::domain::value::{HOLE, Shape, Value};
+use crate::rules::models::{Kinds, SinkKind};
+use crate::syntax::ir::Constant;
+
+const MAX_TEXT: usize = 1500;
+
+impl Machine<'_> {
+    pub(super) fn holds_text(&self, value: &Value) -> bool {
+        value.labels().iter().any(|label| label.cleared != Kinds::ALL)
+    }
+
+    pub(super) fn concat(&mut self, parts: &[Value]) -> Value {
+        let (mut text, mut labels, mut settled) = (String::new(), Vec::new(), true);
+        for part in parts {
+            let own = self.deep_labels(part);
+            let number =
+                if let Some(Constant::Integer(number)) = part.constant() { Some(number.to_string()) } else { None };
+            // Of a value that is either an input or its default, the input is what matters.
+            let piece = part.template().or(number.as_deref()).filter(|piece| own.is_empty() || piece.contains(HOLE));
+            labels.extend(own.iter().map(|label| placed(label, &text)));
+            settled &= !part.is_open() && part.shapes().len() == 1;
+            match piece {
+                Some(piece) if text.len() + piece.len() <= MAX_TEXT => text.push_str(piece),
+                Some(piece) if text.is_empty() => text.extend(piece.chars().take(MAX_TEXT).chain([HOLE])),
+                _ => text.push(HOLE),
+            }
+        }
+        let value =
+            if text.contains(HOLE) { Shape::Text(text.into()).into() } else { Value::of_text(text.as_str().into()) };
+        if settled { value } else { value.opened() }.with_labels(labels)
+    }
+
+    pub(super) fn add(&mut self, left: &Value, right: &Value) -> Value {
+        let sides = [left.clone(), right.clone()];
+        if sides.iter().any(|side| side.objects().any(|id| self.heap.get(id).is_list())) {
+            return self.copy(&sides);
+        }
+        let is_number = |side: &Value| matches!(side.constant(), Some(Constant::Integer(_) | Constant::Number));
+        let is_text = sides.iter().any(|side| side.template().is_some() || self.holds_text(side));
+        if is_text && !(self.is_python() && sides.iter().any(is_number)) {
+            self.concat(&sides)
+        } else {
+            self.number_from(&[left, right])
+        }
+    }
+
+    /// A number is harmless as text, and still the caller's choice of object.
+    pub(super) fn number_from(&self, operands: &[&Value]) -> Value {
+        let labels = operands.iter().flat_map(|operand| operand.labels());
+        Value::labelled(labels.map(|label| Label {
+            cleared: Kinds::ALL,
+            marks: (label.marks - Marks::RAW) | Marks::PART,
+            ..label.clone()
+        }))
+    }
+
+    pub(super) fn percent(&mut self, template: &Value, values: &Value) -> Value {
+        if template.template().is_none() && matches!(values.constant(), Some(Constant::Integer(_))) {
+            return self.number_from(&[template]);
+        }
+        let positional = self.exact_items(values).map_or_else(|| vec![values.clone()], <[Value]>::to_vec);
+        self.format(template, &positional, values)
+    }
+
+    pub(super) fn format(&mut self, template: &Value, positional: &[Value], named: &Value) -> Value {
+        let fields = template.template().map(placeholders).unwrap_or_default();
+        if !fields.iter().any(|piece| matches!(piece, Piece::Field { .. })) {
+            let parts: Vec<_> = [template].into_iter().chain(positional).chain([named]).cloned().collect();
+            return self.concat(&parts);
+        }
+        let mut next = positional.iter();
+        let parts = fields.into_iter().map(|piece| match piece {
+            Piece::Text(text) => Shape::Text(text.into()).into(),
+            Piece::Field { name, numeric } => {
+                let value = match name.parse::<usize>() {
+                    Ok(position) => positional.get(position).cloned().unwrap_or_default(),
+                    Err(_) if name.is_empty() => next.next().or(positional.last()).cloned().unwrap_or_default(),
+                    Err(_) => self.member(
+                        if named.shapes().is_empty() { positional.first().unwrap_or(named) } else { named },
+                        name.into(),
+                    ),
+                };
+                if numeric { self.number_from(&[&value]) } else { value }
+            }
+        });
+        let parts: Vec<_> = parts.collect();
+        self.concat(&parts).with_labels(template.labels().iter().map(Label::as_text))
+    }
+
+    pub(super) fn join(&mut self, separator: &Value, list: &Value) -> Value {
+        let mut items = self.flatten(list, 1);
+        if items.len() == 1 && items[0].template().is_none() {
+            items = vec![self.element(list)];
+        }
+        let parts: Vec<_> = items.into_iter().take(32).flat_map(|item| [separator.clone(), item]).skip(1).collect();
+        self.concat(&parts).opened()
+    }
+
+    /// `how` is the row's `with`, or `None` for pathlib's `/`. Except in Node's `join`, an absolute part replaces the rest.
+    pub(super) fn join_path(&mut self, parts: &[Value], how: Option<&str>) -> Value {
+        let (how, slash) = (how.unwrap_or("object"), Value::of_text("/".into()));
+        let spaced: Vec<_> = parts.iter().flat_map(|part| [slash.clone(), part.clone()]).skip(1).collect();
+        let path = self.concat(&spaced);
+        let originals: Vec<_> = parts.iter().flat_map(|part| self.deep_labels(part)).collect();
+        let path = path.relabelled(|label| {
+            let was_relative = originals
+                .iter()
+                .filter(|old| old.source == label.source)
+                .all(|old| (Kinds::ABSOLUTE - old.cleared).is_empty());
+            if how != "contained" && !was_relative {
+                label.cleared = label.cleared - Kinds::ABSOLUTE;
+            }
+            label.marks.set(
+                Marks::NORMALISED,
+                matches!(how, "contained" | "resolved")
+                    || (parts.len() == 1 && label.marks.contains(Marks::NORMALISED)),
+            );
+        });
+        match self.is_python() && how == "object" {
+            true => self.foreign_named("pathlib.Path()", false).shapes().iter().cloned().fold(path, Value::with_shape),
+            false => path,
+        }
+    }
+
+    /// A reference with its own host replaces the base's.
+    pub(super) fn join_url(&mut self, base: Option<&Value>, reference: &Value) -> Value {
+        let parsed = !self.is_python();
+        let labels = base.into_iter().chain([reference]).flat_map(Value::labels).map(|label| {
+            let label = label.as_text();
+            Label { marks: if parsed { label.marks | Marks::PARSED_URL } else { label.marks }, ..label }
+        });
+        let text = Shape::Text(
+            reference.template().filter(|text| text.contains(HOLE)).map_or(HOLE.to_string(), str::to_owned).into(),
+        );
+        Value::from(text).with_labels(labels)
+    }
+
+    pub(super) fn replace(&mut self, text: &Value, pattern: &Value, replacement: &Value, how: &str) -> Value {
+        let (here, new) = (self.here(), replacement.text().map_or("", |text| text.as_str()));
+        let effect = Pattern::of(pattern, how == "regex").map(|pattern| pattern.replacing(new, !how.is_empty()));
+        let is_deliberate = effect.as_ref().is_none_or(|effect| !effect.is_nothing());
+        self.log.decisions += u32::from(is_deliberate && self.holds_text(text));
+        let kept = text.labels().iter().map(|label| {
+            let mut label = label.as_text();
+            if let Some(patterns::Effect { proves, doubts, weak }) = effect {
+                label.protect(&here, proves, doubts);
+                weak.into_iter().for_each(|(why, kinds)| label.note(&here, Event::Weak(why, kinds)));
+            }
+            label
+        });
+        let template = text.template().unwrap_or("\u{1}");
+        let before = pattern
+            .text()
+            .and_then(|marker| template.split_once(marker.as_str()))
+            .map_or(template, |(before, _)| before);
+        let inserted = replacement.labels().iter().map(|label| placed(label, before));
+        if let (Some(Constant::Text(text)), Some(old), Some(new), true) =
+            (text.constant(), pattern.text(), replacement.text(), how != "regex" && replacement.labels().is_empty())
+        {
+            return Value::of_text(text.replace(old.as_str(), &new).as_str().into()).opened().with_labels(kept);
+        }
+        Value::from(Shape::Text(format!("{template}{HOLE}").into())).opened().with_labels(kept.chain(inserted))
+    }
+}
+
+/// The label of a value that comes after `before` in a text.
+fn placed(label: &Label, before: &str) -> Label {
+    let mut label = label.as_text();
+    if before.is_empty() {
+        return label;
+    }
+    label.marks = (label.marks - Marks::NORMALISED) | Marks::NOT_FIRST;
+    label.cleared |= Kinds::ABSOLUTE | SinkKind::Prototype.into();
+    let last_word = before.rsplit(char::is_whitespace).next().unwrap_or(before);
+    let authority = last_word.split_once("//").map(|(_, rest)| rest);
+    match authority.unwrap_or(before) {
+        "" => {}
+        // `/` and then `/evil.example` leaves the site, but reaches no other server.
+        "/" => (label.cleared, label.doubted) = (label.cleared | SinkKind::Ssrf.into(), label.doubted | Kinds::ORIGIN),
+        rest if rest.contains(['/', '?', '#']) => label.cleared |= Kinds::ORIGIN,
+        // The scheme or the user's name came before it, so the host is still to come.
+        rest if rest.ends_with('@') => {}
+        _ => label.doubted |= Kinds::ORIGIN,
+    }
+    label
+}
+
+enum Piece<'t> {
+    Text(&'t str),
+    Field { name: &'t str, numeric: bool },
+}
+
+/// Splits a template at its `%s`, `%(name)s`, `{}`, `{name:d}` and `${name}` placeholders.
+fn placeholders(template: &str) -> Vec<Piece<'_>> {
+    let mut pieces = Vec::new();
+    let (mut start, mut at) = (0, 0);
+    while let Some(found) = template[at..].find(['%', '{']) {
+        at += found;
+        let rest = &template[at + 1..];
+        let field = if template[at..].starts_with('%') { percent_field(rest) } else { brace_field(rest) };
+        match field {
+            Some((piece, length)) => {
+                pieces.extend([Piece::Text(&template[start..at]), piece]);
+                at += 1 + length;
+                start = at;
+            }
+            None => at += 1 + usize::from(rest.starts_with(&template[at..=at])),
+        }
+    }
+    pieces.push(Piece::Text(&template[start..]));
+    pieces
+}
+
+fn percent_field(rest: &str) -> Option<(Piece<'_>, usize)> {
+    let (name, after) = rest.strip_prefix('(').and_then(|inner| inner.split_once(')')).unwrap_or(("", rest));
+    let kind = after.trim_start_matches(|c: char| c.is_ascii_digit() || "-.".contains(c));
+    let letter = kind.chars().next().filter(|letter| "srdifxj".contains(*letter))?;
+    Some((Piece::Field { name, numeric: "difx".contains(letter) }, rest.len() - kind.len() + 1))
+}
+
+fn brace_field(rest: &str) -> Option<(Piece<'_>, usize)> {
+    let (inner, _) = rest.split_once('}')?;
+    let name = inner.split([':', '!', '.', '[']).next()?;
+    let numeric = inner.contains(':') && inner.ends_with(['d', 'f', 'x']);
+    name.chars().all(|c| c.is_alphanumeric() || c == '_').then_some((Piece::Field { name, numeric }, inner.len() + 1))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+        #[test]
+        fn the_text_between_placeholders_is_kept_in_order(template in "[%{}()sdé:0 ]{0,16}") {
+            let mut rest = template.as_str();
+            for piece in placeholders(&template) {
+                if let Piece::Text(text) = piece {
+                    let at = rest.find(text);
+                    prop_assert!(at.is_some());
+                    rest = &rest[at.unwrap() + text.len()..];
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Reads just enough of SQL text to know that it is SQL, and what it does to which table.
+
+use crate::rules::models::access::Effect;
+use crate::syntax::ir::Name;
+
+fn tokens(text: &str) -> Vec<String> {
+    let parts = text.split(|c: char| !(c.is_alphanumeric() || "_.\u{1}".contains(c))).filter(|token| !token.is_empty());
+    parts.take(200).map(str::to_ascii_lowercase).collect()
+}
+
+pub fn reads_as_sql(text: &str) -> bool {
+    let tokens = tokens(text);
+    let has = |word: &str| tokens.iter().any(|token| token == word);
+    match tokens.iter().map(|token| token.trim_matches('\u{1}')).find(|token| !token.is_empty()) {
+        Some("select" | "delete") => has("from") || text.contains('('),
+        Some("insert" | "replace" | "merge") => has("into"),
+        Some("update") => has("set"),
+        Some("with") => has("select") && has("as"),
+        Some("create" | "drop" | "alter" | "truncate") => {
+            ["table", "database", "index", "view", "schema", "user"].into_iter().any(has)
+        }
+        Some("show" | "describe" | "explain" | "pragma" | "grant") => {
+            ["table", "tables", "columns", "select", "table_info", "on"].into_iter().any(has)
+        }
+        _ => has("select") && has("from") && has("where"),
+    }
+}
+
+pub fn table_and_effect(text: &str) -> Option<(Name, Effect)> {
+    let tokens = tokens(text);
+    let (before_table, effect) = match tokens.first()?.as_str() {
+        "select" | "with" => ("from", Effect::Read),
+        "delete" => ("from", Effect::Delete),
+        "insert" | "replace" => ("into", Effect::Create),
+        "update" => ("update", Effect::Update),
+        _ => return None,
+    };
+    let table = tokens.iter().skip_while(|token| *token != before_table).nth(1)?.rsplit('.').next()?;
+    (!table.contains('\u{1}') && table != "select").then(|| (table.into(), effect))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tells_sql_from_prose() {
+        assert!(reads_as_sql("\n  SELECT * FROM t WHERE a = \u{1}"));
+        assert!(!reads_as_sql("Select a file to upload: \u{1}"));
+        assert!(!reads_as_sql("update failed for \u{1}"));
+    }
+
+    #[test]
+    fn names_the_table_without_schema_or_quotes() {
+        assert_eq!(table_and_effect("DELETE FROM public.notes WHERE id = ?"), Some(("notes".into(), Effect::Delete)));
+        assert_eq!(table_and_effect("update \"Notes\" set a = 1"), Some(("notes".into(), Effect::Update)));
+        assert_eq!(table_and_effect("SELECT * FROM \u{1}"), None);
+    }
+}

@@ -1,0 +1,179 @@
+//! What names suggest. A name is only ever a hint: it can quieten a finding or describe a guard, and
+//! it decides nothing that the code's behaviour shows.
+
+use crate::rules::models::{Kinds, SinkKind};
+
+/// The words of `snake_case`, `camelCase`, `kebab-case` or a path, in lower case.
+pub fn words(name: &str) -> Vec<String> {
+    let mut words: Vec<String> = Vec::new();
+    let mut previous = ' ';
+    let mut letters = name.chars().peekable();
+    while let Some(letter) = letters.next() {
+        let ends_acronym = previous.is_uppercase() && letters.peek().is_some_and(|next| next.is_lowercase());
+        let starts =
+            !previous.is_alphanumeric() || (letter.is_uppercase() && (!previous.is_uppercase() || ends_acronym));
+        match words.last_mut() {
+            _ if !letter.is_alphanumeric() => {}
+            Some(word) if !starts => word.extend(letter.to_lowercase()),
+            _ => words.push(letter.to_lowercase().collect()),
+        }
+        previous = letter;
+    }
+    words
+}
+
+/// Whether a word of the name is in the list, where `stem*` stands for any word that starts so.
+pub fn has_word(name: &str, list: &str) -> bool {
+    let fits = |word: &String| {
+        list.split(' ').any(|entry| entry.strip_suffix('*').map_or(entry == word, |stem| word.starts_with(stem)))
+    };
+    words(name).iter().any(fits)
+}
+
+pub fn names_role(name: &str) -> bool {
+    has_word(
+        name,
+        "role* admin* perm perms permission* permit* scope* group* staff superuser super privilege* moderator manager can authorit* level owner rights acl",
+    )
+}
+
+pub fn names_presence(name: &str) -> bool {
+    has_word(
+        name,
+        "user* uid id sub authenticated auth logged login signed active account email token session identity",
+    )
+}
+
+/// The test is true for a caller who should be refused.
+pub fn names_absence(name: &str) -> bool {
+    has_word(name, "anonymous guest banned blocked disabled suspended expired error err")
+}
+
+pub fn names_credential(name: &str) -> bool {
+    has_word(
+        name,
+        "authorization token* jwt apikey key secret signature sig password passwd session sid sessionid bearer credential* auth hmac",
+    )
+}
+
+pub fn names_principal(name: &str) -> bool {
+    has_word(
+        name,
+        "user* account* session* token* apikey* key* member* admin* principal* identit* login* employee* customer* person* profile*",
+    )
+}
+
+/// A field that says whose a record is.
+pub fn names_owner(name: &str) -> bool {
+    names_personal_owner(name)
+        || refers_to(name, "tenant org organization organisation account team workspace company project")
+}
+
+pub fn names_personal_owner(name: &str) -> bool {
+    refers_to(name, "user owner author creator customer uid createdby")
+}
+
+/// `user`, `user_id` and `userId`, and not `user_agent`.
+fn refers_to(name: &str, list: &str) -> bool {
+    let words: String = words(name).into_iter().filter(|word| !["id", "pk", "uuid"].contains(&word.as_str())).collect();
+    list.split(' ').any(|owner| owner == words)
+}
+
+pub fn names_key(name: &str) -> bool {
+    words(name)
+        .last()
+        .is_some_and(|word| ["id", "ids", "pk", "pks", "uuid", "uuids", "uid", "slug"].contains(&word.as_str()))
+}
+
+pub fn names_check(name: &str) -> bool {
+    has_word(
+        name,
+        "valid* safe* unsafe allow* check* verif* assert* ensure* is has can match* permit* whitelist* trust* reject* forbid* block* guard*",
+    )
+}
+
+/// A check of this name is true for a bad value.
+pub fn names_fault(name: &str) -> bool {
+    has_word(
+        name,
+        "invalid unsafe block* forbid* denied deny private internal local* loopback danger* malicious illegal reserved external traversal",
+    )
+}
+
+/// A check of this name throws when it fails.
+pub fn names_assertion(name: &str) -> bool {
+    words(name).first().is_some_and(|verb| {
+        has_word(verb, "assert* ensure require validate verify check authorize authorise enforce throw raise")
+    })
+}
+
+pub fn names_guard(name: &str) -> bool {
+    has_word(
+        name,
+        "auth authenticat* authoriz* authoris* authed login logged jwt guard* protect* permission* secured token role* admin* acl",
+    ) && !has_word(name, "optional csrf throttl* rate limit*")
+}
+
+pub fn names_error(name: &str) -> bool {
+    matches!(name, "e" | "ex" | "exc" | "_") || has_word(name, "err error")
+}
+
+/// A route that anyone is meant to reach.
+pub fn names_public(route: &str) -> bool {
+    has_word(
+        route,
+        "login logout signin signout signup sign register registration auth oauth* sso saml oidc callback health* ping status ready* live* \
+         version webhook* hook* public reset forgot verify confirm activate invit* unsubscribe token share* static assets favicon robots \
+         sitemap manifest well docs swagger openapi setup install captcha embed* metrics",
+    )
+}
+
+/// The kinds of sink that a function of this name seems to make a value safe for.
+pub fn sanitises(name: &str) -> Kinds {
+    use SinkKind::*;
+    if !has_word(name, "sanitiz* sanitis* escap* esc quote* clean* safe* secure slug* purif*") {
+        return Kinds::NONE;
+    }
+    let subjects: [(&str, &[SinkKind]); 5] = [
+        ("html xml xss markup", &[Xss]),
+        ("file* path* dir* folder basename", &[Path, Archive]),
+        ("shell cmd command arg*", &[Command, Argument]),
+        ("sql like identifier", &[Sql]),
+        ("regex* pattern", &[Regex]),
+    ];
+    let named = subjects.iter().filter(|(list, _)| has_word(name, list)).map(|(_, kinds)| Kinds::of(kinds));
+    named.reduce(|all, kinds| all | kinds).unwrap_or(Kinds::ALL)
+}
+
+/// The status that an error's or a constant's name stands for.
+pub fn refusal_status(name: &str) -> Option<u16> {
+    const SIGNS: [(&str, u16); 14] = [
+        ("unauthori", 401),
+        ("unauthenticated", 401),
+        ("notauthenticated", 401),
+        ("authenticationfailed", 401),
+        ("authenticationerror", 401),
+        ("notloggedin", 401),
+        ("401", 401),
+        ("forbidden", 403),
+        ("permissiondenied", 403),
+        ("accessdenied", 403),
+        ("notauthori", 403),
+        ("nopermission", 403),
+        ("nothavepermission", 403),
+        ("403", 403),
+    ];
+    let bare: String =
+        name.chars().take(80).filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
+    SIGNS.iter().find(|(sign, _)| bare.contains(sign)).map(|(_, status)| *status)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn splits_every_naming_style() {
+        assert_eq!(words("isAPIKey_valid-now/x"), ["is", "api", "key", "valid", "now", "x"]);
+    }
+}

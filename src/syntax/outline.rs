@@ -1,0 +1,118 @@
+//! The little that the solver needs of every function, so that most bodies are never decoded.
+
+use serde::{Deserialize, Serialize};
+
+use super::ir::{Arg, Body, Call, Constant, Entry, Expr, Item, Name, Stmt, Variable};
+
+/// Variables that conventionally hold an application or a router.
+const HOSTS: [&str; 5] = ["app", "router", "server", "api", "application"];
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Outline {
+    /// The names of the calls that look like declarations of routes.
+    pub registers: Vec<Name>,
+    /// The first parameter that is no receiver, and the members that the function reads of it.
+    pub first_param: Name,
+    pub reads: Vec<Name>,
+}
+
+impl Outline {
+    pub fn of(body: &Body) -> Self {
+        let first = body.params.iter().find(|param| param.name != "self" && param.name != "cls");
+        let mut outline = Self { first_param: first.map(|param| param.name).unwrap_or_default(), ..Self::default() };
+        let add = |names: &mut Vec<Name>, name: Option<Name>| names.extend(name.filter(|name| !names.contains(name)));
+        visit_block(&body.statements, &mut |expr| match expr {
+            Expr::Member(base, name, _) if matches!((&**base, first), (Expr::Variable(Variable::Local(slot)), Some(first)) if *slot == first.slot) =>
+            {
+                add(&mut outline.reads, Some(*name));
+            }
+            Expr::Call(call) if looks_like_registration(body, call) => {
+                add(&mut outline.registers, name_of(body, &call.callee))
+            }
+            Expr::Decorated(decorators, ..) => {
+                decorators.iter().for_each(|decorator| add(&mut outline.registers, name_of(body, decorator)))
+            }
+            _ => {}
+        });
+        outline
+    }
+}
+
+fn name_of(body: &Body, expr: &Expr) -> Option<Name> {
+    match expr {
+        Expr::Member(_, name, _) | Expr::Variable(Variable::Free(name) | Variable::Outer { name, .. }) => Some(*name),
+        Expr::Variable(Variable::Local(slot)) => Some(body.locals[*slot as usize].name),
+        Expr::Call(call) => name_of(body, &call.callee),
+        _ => None,
+    }
+}
+
+fn looks_like_registration(body: &Body, call: &Call) -> bool {
+    let is_path = |expr: &Expr| matches!(expr, Expr::Constant(Constant::Text(text)) if text.starts_with(['/', '^']));
+    let on_host = match &call.callee {
+        Expr::Member(base, ..) => {
+            name_of(body, base).is_some_and(|name| HOSTS.iter().any(|host| name.to_ascii_lowercase().ends_with(host)))
+        }
+        _ => false,
+    };
+    let mut positional =
+        call.args.iter().filter_map(|arg| if let Arg::Positional(expr) = arg { Some(expr) } else { None });
+    on_host || positional.any(|expr| (call.args.len() > 1 && is_path(expr)) || matches!(expr, Expr::Function(_)))
+}
+
+fn visit_block(statements: &[Stmt], visit: &mut impl FnMut(&Expr)) {
+    for statement in statements {
+        match statement {
+            Stmt::Expr(expr)
+            | Stmt::Return(Some(expr), _)
+            | Stmt::Throw(Some(expr), _)
+            | Stmt::Export { value: expr, .. } => visit_expr(expr, visit),
+            Stmt::If { test, then, otherwise, .. } => {
+                visit_expr(test, visit);
+                [then, otherwise].into_iter().for_each(|block| visit_block(block, visit));
+            }
+            Stmt::Loop { body, .. } => visit_block(body, visit),
+            Stmt::Each { of, body, .. } => {
+                visit_expr(of, visit);
+                visit_block(body, visit);
+            }
+            Stmt::Try { body, handlers, finally } => {
+                handlers.iter().chain([body, finally]).for_each(|block| visit_block(block, visit))
+            }
+            _ => {}
+        }
+    }
+}
+
+fn visit_expr(expr: &Expr, visit: &mut impl FnMut(&Expr)) {
+    visit(expr);
+    let mut inner = |expr: &Expr| visit_expr(expr, visit);
+    match expr {
+        Expr::Member(one, ..)
+        | Expr::Slice(one)
+        | Expr::Not(one)
+        | Expr::TypeOf(one)
+        | Expr::Await(one)
+        | Expr::Yield(one) => inner(one),
+        Expr::Index(left, right, _) | Expr::Binary(_, left, right, _) => {
+            [left, right].into_iter().for_each(|side| inner(side))
+        }
+        Expr::Text(parts) | Expr::Sequence(parts) => parts.iter().for_each(inner),
+        Expr::Choice(parts, _) => parts.iter().for_each(inner),
+        Expr::Assign(assign) => inner(&assign.value),
+        Expr::List(items) => items.iter().for_each(|(Item::One(item) | Item::Spread(item))| inner(item)),
+        Expr::Object(entries) => entries
+            .iter()
+            .for_each(|(Entry::Named(_, value) | Entry::Computed(_, value) | Entry::Spread(value))| inner(value)),
+        Expr::Call(call) => {
+            inner(&call.callee);
+            call.args.iter().for_each(
+                |(Arg::Positional(arg) | Arg::Keyword(_, arg) | Arg::Spread(arg) | Arg::SpreadKeywords(arg))| {
+                    inner(arg)
+                },
+            );
+        }
+        Expr::Collect { statements, .. } => visit_block(statements, visit),
+        _ => {}
+    }
+}
