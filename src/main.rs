@@ -2,6 +2,7 @@
 
 #![cfg_attr(fuzzing, no_main)]
 
+mod actions;
 mod analysis;
 mod cli;
 mod config;

@@ -1,18 +1,17 @@
 //! `bugb decide`: records, lists and withdraws people's decisions on findings.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use jiff::civil::Date;
 use serde_json::json;
 
 use super::model::{Listing, print_json};
 use super::triage::ChangeArgs;
-use super::{Exit, explain, person};
+use super::{Exit, person};
+use crate::actions;
 use crate::findings;
-use crate::model::one_line;
 use crate::pipeline::{Pipeline, Request};
 use crate::repo::Workspace;
 use crate::report::text::{shown, table, word};
-use crate::syntax::secrets::redact;
 use crate::triage::decision::{self, Act, Decision, Ruling};
 use crate::triage::store::Store;
 use crate::triage::{Records, today};
@@ -66,26 +65,12 @@ pub fn run(args: Args) -> Result<Exit> {
     }
 }
 
-/// The records on disk, whichever snapshot a finding was found in.
-fn records_on_disk(workspace: &Workspace) -> Result<Records> {
-    Ok(Records::of(&workspace.working_tree(&Default::default())?))
-}
-
 fn decide(pipeline: &Pipeline, key: &str, ruling: Ruling, args: &Args) -> Result<Exit> {
     let workspace = pipeline.workspace();
-    let reason = redact(&one_line(args.reason.as_deref().unwrap_or_default())).into_owned();
-    ensure!(!reason.is_empty(), "--reason must say why");
-    if let Some(until) = args.until.filter(|until| *until < today()) {
-        bail!("--until {until} has already passed");
-    }
-    let (outcome, index) = explain::locate(pipeline, key, args.change.change())?;
-    let findings = &outcome.tip.findings;
+    let reason = actions::decide::reason(args.reason.as_deref().unwrap_or_default(), args.until)?;
+    let (outcome, index) = actions::locate(pipeline, key, args.change.change())?;
     let act = Act { ruling, reason, by: person::name(args.by.clone(), workspace)?, until: args.until };
-
-    let store = Store::lock(workspace)?;
-    let records = records_on_disk(workspace)?;
-    let earlier = decision::assign(&records.decisions, findings)[index].map(|earlier| earlier.file.as_str());
-    let decision = store.save(Decision::new(act, &findings[index], findings), earlier, findings, index)?;
+    let decision = actions::decide::record(workspace, &outcome.tip.findings, index, act)?;
     super::print(&format!("{}\n{}\n", shown(&decision.key), shown(&decision.to_string())))?;
     publish(workspace, &[&decision.file], &format!("Decide {} as {}", decision.finding.hex, word(&ruling)), args.commit)
 }

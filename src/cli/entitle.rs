@@ -1,22 +1,18 @@
 //! `bugb entitle`: proposes entitlements, and lets a person decide on them.
 
-mod accept;
-mod review;
-
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::model::{Listing, print_json};
-use super::{Exit, explain, person};
-use crate::model::{Claim, one_line};
-use crate::pipeline::{Change, Outcome, Pipeline, Request};
+use super::{Exit, person};
+use crate::actions;
+use crate::actions::entitle::{self, Desk, Receipt};
+use crate::pipeline::{Change, Pipeline, Request};
 use crate::report::text::{shown, table, word};
-use crate::triage::entitlement::{self, Draft, Standing, same_grant};
-use crate::triage::ledger::{self, Entry, Proposal, State};
-use crate::triage::store::Store;
-use crate::triage::{self, today};
+use crate::triage::entitlement::Draft;
+use crate::triage::ledger::{Proposal, State};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -89,8 +85,8 @@ pub fn run(command: Command) -> Result<Exit> {
     let pipeline = super::open_pipeline()?;
     match command {
         Command::Propose(args) => propose(pipeline, args)?,
-        Command::List { status, format } => list(&Desk::open(pipeline)?, status, format)?,
-        Command::Review { id } => review::run(&Desk::open(pipeline)?, id.as_deref())?,
+        Command::List { status, format } => list(&Desk::open(pipeline, &Request::local(None))?, status, format)?,
+        Command::Review { id } => review(&Desk::open(pipeline, &Request::local(None))?, id.as_deref())?,
         Command::Accept(args) => decide(pipeline, args, State::Accepted)?,
         Command::Reject(args) => decide(pipeline, args, State::Rejected)?,
         Command::Defer(args) => decide(pipeline, args, State::Deferred)?,
@@ -98,79 +94,11 @@ pub fn run(command: Command) -> Result<Exit> {
     Ok(Exit::Clean)
 }
 
-/// The working tree's entitlements, wherever they are recorded.
-struct Desk {
-    outcome: Outcome,
-    standings: Vec<Standing>,
-    /// The ledger's, then one for each annotation that the ledger does not have.
-    proposals: Vec<Proposal>,
-}
-
-impl Desk {
-    fn open(pipeline: &Pipeline) -> Result<Self> {
-        let outcome = pipeline.run(&Request::local(None))?;
-        let (tip, records) = (&outcome.tip, &outcome.tip.records);
-        if let Some(damage) = records.problems.iter().find(|problem| problem.path == ledger::FILE) {
-            bail!(
-                "{}:{}: {}\nIt was left as it is: {}",
-                damage.path,
-                damage.span.line,
-                damage.message,
-                damage.suggestion
-            );
-        }
-        let standings = triage::standings(tip.side(), &[], &outcome.triage_policy());
-        let mut proposals = records.ledger.iter().flat_map(|ledger| ledger.proposals.clone()).collect::<Vec<_>>();
-        for standing in &standings {
-            if !proposals
-                .iter()
-                .any(|it| it.id == standing.id() || same_grant(&it.claim(), &standing.claim, &tip.model))
-            {
-                proposals.push(Proposal::of_annotation(standing));
-            }
-        }
-        Ok(Self { outcome, standings, proposals })
-    }
-
-    fn find(&self, id: &str) -> Result<&Proposal> {
-        let starts =
-            |proposal: &&Proposal| proposal.id.starts_with(id) || proposal.id.starts_with(&format!("ent-{id}"));
-        let fitting: Vec<&Proposal> = self.proposals.iter().filter(starts).collect();
-        match (fitting.iter().find(|proposal| proposal.id == id), fitting.as_slice()) {
-            (Some(proposal), _) | (None, [proposal]) => Ok(proposal),
-            (None, []) => bail!("no proposal has the id {id}: see `bugb entitle list`"),
-            (None, _) => bail!("{} proposals have an id that starts like {id}, so give more of it", fitting.len()),
-        }
-    }
-
-    fn in_ledger(&self, proposal: &Proposal) -> bool {
-        self.outcome.tip.records.ledger.as_ref().is_some_and(|ledger| ledger.get(&proposal.id).is_some())
-    }
-
-    /// Its annotation in the source; of several, the one in the worst state.
-    fn standing(&self, proposal: &Proposal) -> Option<&Standing> {
-        let is_its = |it: &&Standing| {
-            it.id() == proposal.id || same_grant(&it.claim, &proposal.claim(), &self.outcome.tip.model)
-        };
-        self.standings.iter().filter(is_its).max_by_key(|standing| standing.defects.len())
-    }
-
-    /// What the annotation does now: `none`, `in-force`, `stale` or `ineffective`.
-    fn effect(&self, proposal: &Proposal) -> &'static str {
-        match self.standing(proposal).map(|standing| standing.defects.as_slice()) {
-            None => "none",
-            Some([]) => "in-force",
-            Some(defects) if defects.iter().any(|defect| defect.stale) => "stale",
-            Some(_) => "ineffective",
-        }
-    }
-}
-
 fn propose(pipeline: &Pipeline, args: Proposing) -> Result<()> {
     let workspace = pipeline.workspace();
     let (outcome, index) = match &args.key {
         Some(key) => {
-            explain::locate(pipeline, key, Change::Everything).map(|(outcome, index)| (outcome, Some(index)))?
+            actions::locate(pipeline, key, Change::Everything).map(|(outcome, index)| (outcome, Some(index)))?
         }
         None => (pipeline.run(&Request::default())?, None),
     };
@@ -192,47 +120,31 @@ fn propose(pipeline: &Pipeline, args: Proposing) -> Result<()> {
         target: target.transpose()?,
         by: args.by.or_else(git_user).unwrap_or_else(|| "unknown".to_owned()),
     };
-    let proposal = entitlement::propose(outcome.tip.side(), &draft)?;
-    Store::lock(workspace)?.update_ledger(|ledger| Ok(ledger.file(proposal.clone())?))?;
-
-    let (id, annotation) =
-        (&proposal.id, crate::model::written(&Claim::Entitles(proposal.claim()), Some(&proposal.rationale)));
-    let lines = [
-        format!("Proposed {id} in {}:", ledger::FILE),
-        format!("  {annotation}"),
-        format!("It grants nothing yet. Next: `bugb entitle review {id}`, then `accept`, `reject` or `defer`."),
-    ];
-    super::print(&lines.map(|line| shown(&line) + "\n").concat())?;
-    warn_of_new_ledger(&outcome);
-    Ok(())
+    let (proposal, mut receipt) = entitle::propose(workspace, &outcome, &draft)?;
+    let id = proposal.id;
+    receipt.lines.push(format!("Next: `bugb entitle review {id}`, then `accept`, `reject` or `defer`."));
+    print_receipt(&receipt)
 }
 
-fn warn_of_new_ledger(outcome: &Outcome) {
-    if outcome.tip.records.ledger.is_none() && entitlement::entitlements(&outcome.tip.model).next().is_some() {
-        super::print_note(
-            "the project now keeps a ledger, so each @entitles needs accepting there: see `bugb entitle list`",
-        );
+fn review(desk: &Desk, id: Option<&str>) -> Result<()> {
+    let proposals = match id {
+        Some(id) => vec![desk.find(id)?],
+        None => desk.awaiting().collect(),
+    };
+    if proposals.is_empty() {
+        return super::print("Nothing awaits review.\n");
     }
+    super::print(&proposals.iter().map(|proposal| desk.page(proposal)).collect::<Vec<_>>().join("\n"))
 }
 
 fn decide(pipeline: &Pipeline, args: Deciding, status: State) -> Result<()> {
-    let note = args.reason.as_deref().map(one_line).filter(|note| !note.is_empty());
-    ensure!(note.is_some() || status != State::Rejected, "--reason must say why");
-    let by = person::name(args.by, pipeline.workspace())?;
-    let entry = Entry { status, by, at: today().to_string(), note, ..Entry::default() };
-    // The lock comes first, so that no other writer moves the lines that the analysis names.
-    let store = Store::lock(pipeline.workspace())?;
-    let desk = Desk::open(pipeline)?;
-    let proposal = desk.find(&args.id)?;
-    if status == State::Accepted {
-        return accept::run(&desk, &store, proposal, entry);
-    }
-    let decided = store.update_ledger(|ledger| Ok(ledger.record(proposal.clone(), entry).standing()))?;
-    super::print(&(shown(&format!("{} is {decided}. Commit {}.", proposal.id, ledger::FILE)) + "\n"))?;
-    if let Some(standing) = desk.standing(proposal) {
-        super::print_note(&format!("the @entitles at {} has no effect now, and can be removed", standing.located.at()));
-    }
-    warn_of_new_ledger(&desk.outcome);
+    let entry = entitle::entry(status, person::name(args.by, pipeline.workspace())?, args.reason.as_deref())?;
+    print_receipt(&entitle::decide(pipeline, &Request::local(None), &args.id, entry)?)
+}
+
+fn print_receipt(receipt: &Receipt) -> Result<()> {
+    super::print(&receipt.lines.iter().map(|line| shown(line) + "\n").collect::<String>())?;
+    receipt.notes.iter().for_each(|note| super::print_note(note));
     Ok(())
 }
 

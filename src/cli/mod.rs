@@ -7,7 +7,7 @@ mod disclose;
 mod doctor;
 mod entitle;
 mod evidence;
-pub mod explain;
+mod explain;
 mod hook;
 mod import;
 mod install;

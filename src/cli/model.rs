@@ -4,11 +4,13 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::Exit;
+use crate::actions;
+use crate::actions::model::{problem_record, problems};
 use crate::model::{self, Level, Problem, diff};
 use crate::pipeline::{Change, Outcome, Request};
+use crate::repo::Workspace;
 use crate::report::text::{self, BAD, BOLD, DOUBTFUL, GOOD, count, shown};
 use crate::syntax::secrets::redact;
-use crate::triage;
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -69,28 +71,16 @@ pub fn run(args: Args) -> Result<Exit> {
     match args.command {
         Some(Command::Check { format }) => check(&outcome, format),
         Some(Command::Diff { format, .. }) => changes(&outcome, format),
-        None => {
-            show(&outcome, args.format, &pipeline.workspace().root().file_name().unwrap_or_default().to_string_lossy())
-        }
+        None => show(&outcome, args.format, pipeline.workspace()),
     }
 }
 
-/// Annotations are free text, in which people also paste secrets.
-pub(super) fn print_json(mut document: Value) -> Result<()> {
-    fn mask(value: &mut Value) {
-        match value {
-            Value::String(text) => *text = redact(text).into_owned(),
-            Value::Array(items) => items.iter_mut().for_each(mask),
-            Value::Object(fields) => fields.values_mut().for_each(mask),
-            _ => {}
-        }
-    }
-    mask(&mut document);
-    super::print(&text::json(&document))
+pub(super) fn print_json(document: Value) -> Result<()> {
+    super::print(&text::json(&actions::model::masked(document)))
 }
 
-fn show(outcome: &Outcome, format: Format, folder: &str) -> Result<Exit> {
-    let (model, snapshot) = (&outcome.tip.model, &outcome.tip.snapshot);
+fn show(outcome: &Outcome, format: Format, workspace: &Workspace) -> Result<Exit> {
+    let model = &outcome.tip.model;
     match format {
         Format::Text if model.annotations.is_empty() => super::print(NO_ANNOTATIONS)?,
         Format::Text => {
@@ -101,22 +91,13 @@ fn show(outcome: &Outcome, format: Format, folder: &str) -> Result<Exit> {
             super::print(&model::summary::lines(model).iter().map(line).collect::<String>())?;
         }
         Format::Mermaid => super::print(&redact(&model::mermaid::diagram(model)))?,
-        Format::Json => {
-            let config = snapshot.text(".guardlink/config.json").ok().flatten().unwrap_or_default();
-            let config: Value = serde_json::from_str(&config).unwrap_or_default();
-            let paths = snapshot.files().iter().map(|file| file.path.as_str());
-            print_json(model::json::document(model, config["project"].as_str().unwrap_or(folder), paths))?;
-        }
+        Format::Json => print_json(actions::model::document(outcome, workspace))?,
     }
     let errors = model.check().iter().filter(|problem| problem.level == Level::Error).count();
     if errors > 0 {
         super::print_note(&format!("the annotations have {}: run `bugb model check`", count(errors, "error")));
     }
     Ok(Exit::Clean)
-}
-
-fn problems(outcome: &Outcome) -> Vec<Problem> {
-    triage::check(outcome.tip.side(), &outcome.triage_bases(), &outcome.triage_policy())
 }
 
 fn check(outcome: &Outcome, format: Listing) -> Result<Exit> {
@@ -132,11 +113,6 @@ fn check(outcome: &Outcome, format: Listing) -> Result<Exit> {
         super::print(&(problems.iter().map(problem_text).collect::<String>() + &total))?;
     }
     Ok(Exit::stopped_if(errors > 0))
-}
-
-fn problem_record(Problem { path, span, level, code, message, suggestion }: &Problem) -> Value {
-    json!({"path": path, "line": span.line, "column": span.column + 1, "level": level, "code": code,
-           "message": message, "suggestion": suggestion})
 }
 
 fn problem_text(problem: &Problem) -> String {

@@ -2,7 +2,7 @@
 
 use std::io::{IsTerminal, Write};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use crate::repo::Workspace;
 use crate::report::text::printable;
@@ -10,8 +10,7 @@ use crate::report::text::printable;
 /// The name given with `--by`, or git's user once they have agreed at a terminal.
 pub fn name(by: Option<String>, workspace: &Workspace) -> Result<String> {
     if let Some(name) = by {
-        ensure!(!name.trim().is_empty() && !name.contains(char::is_control), "--by must be a name, on one line");
-        return Ok(name.trim().to_owned());
+        return crate::actions::person(&name);
     }
     let at_terminal = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
     match workspace.git().map(|git| git.config("user.name")).transpose()?.flatten() {

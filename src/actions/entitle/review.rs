@@ -1,9 +1,8 @@
-//! `bugb entitle review`: what a person needs to see before accepting.
+//! What a person needs to see before accepting a proposal.
 
 use anyhow::Result;
 
 use super::Desk;
-use crate::cli;
 use crate::model::{Anchor, Claim, written};
 use crate::report::text::{BOLD, count, shown};
 use crate::syntax::facts::{Dialect, FileFacts};
@@ -26,43 +25,40 @@ impl Desk {
         Review::new(proposal, self.standing(proposal), tip.side(), &self.outcome.triage_policy(), anchor)
     }
 
+    pub fn awaiting(&self) -> impl Iterator<Item = &Proposal> {
+        self.proposals.iter().filter(|proposal| self.awaits_a_person(proposal))
+    }
+
+    /// The cited guard, and every finding that would be lifted. It is safe to show.
+    pub fn page(&self, proposal: &Proposal) -> String {
+        let id = &proposal.id;
+        let standing = if self.in_ledger(proposal) { proposal.standing() } else { "written by hand".to_owned() };
+        let review = self.review(proposal);
+        let rationale = review.as_ref().map_or(&proposal.rationale, |review| &review.rationale);
+        let mut lines = vec![format!("  {}", written(&Claim::Entitles(proposal.claim()), Some(rationale)))];
+        lines.extend(proposal.warnings.iter().map(|warning| format!("  Warning: {warning}")));
+        match review {
+            Ok(review) => {
+                let verb = if review.existing.is_some() { "It stands at" } else { "It would stand above" };
+                lines.push(format!("  {verb} {}:{}.", review.target.0, review.target.1));
+                lines.extend(review.new_actor.iter().map(|actor| format!("  Accepting it also writes `{actor}`.")));
+                lines.extend([String::new()].into_iter().chain(guard(self, &review)));
+                lines.extend([String::new()].into_iter().chain(findings(&review)));
+                lines.extend([
+                    String::new(),
+                    format!("Decide with `bugb entitle accept {id}`, or `reject` or `defer`."),
+                ]);
+            }
+            Err(error) => lines.push(format!("It cannot be accepted: {error:#}")),
+        }
+        let body: String = lines.iter().map(|line| shown(line) + "\n").collect();
+        format!("{BOLD}{}{BOLD:#}: {}\n{body}", shown(id), shown(&standing))
+    }
+
     fn awaits_a_person(&self, proposal: &Proposal) -> bool {
         let undecided = self.in_ledger(proposal) && matches!(proposal.status, State::Proposed | State::Deferred);
         undecided || (proposal.status != State::Rejected && matches!(self.effect(proposal), "stale" | "ineffective"))
     }
-}
-
-pub fn run(desk: &Desk, id: Option<&str>) -> Result<()> {
-    let proposals: Vec<&Proposal> = match id {
-        Some(id) => vec![desk.find(id)?],
-        None => desk.proposals.iter().filter(|proposal| desk.awaits_a_person(proposal)).collect(),
-    };
-    if proposals.is_empty() {
-        return cli::print("Nothing awaits review.\n");
-    }
-    cli::print(&proposals.iter().map(|proposal| page(desk, proposal)).collect::<Vec<_>>().join("\n"))
-}
-
-fn page(desk: &Desk, proposal: &Proposal) -> String {
-    let id = &proposal.id;
-    let standing = if desk.in_ledger(proposal) { proposal.standing() } else { "written by hand".to_owned() };
-    let review = desk.review(proposal);
-    let rationale = review.as_ref().map_or(&proposal.rationale, |review| &review.rationale);
-    let mut lines = vec![format!("  {}", written(&Claim::Entitles(proposal.claim()), Some(rationale)))];
-    lines.extend(proposal.warnings.iter().map(|warning| format!("  Warning: {warning}")));
-    match review {
-        Ok(review) => {
-            let verb = if review.existing.is_some() { "It stands at" } else { "It would stand above" };
-            lines.push(format!("  {verb} {}:{}.", review.target.0, review.target.1));
-            lines.extend(review.new_actor.iter().map(|actor| format!("  Accepting it also writes `{actor}`.")));
-            lines.extend([String::new()].into_iter().chain(guard(desk, &review)));
-            lines.extend([String::new()].into_iter().chain(findings(&review)));
-            lines.extend([String::new(), format!("Decide with `bugb entitle accept {id}`, or `reject` or `defer`.")]);
-        }
-        Err(error) => lines.push(format!("It cannot be accepted: {error:#}")),
-    }
-    let body: String = lines.iter().map(|line| shown(line) + "\n").collect();
-    format!("{BOLD}{}{BOLD:#}: {}\n{body}", shown(id), shown(&standing))
 }
 
 fn guard(desk: &Desk, review: &Review) -> Vec<String> {

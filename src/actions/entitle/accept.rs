@@ -1,19 +1,18 @@
-//! `bugb entitle accept`: writes the annotation, and then the ledger.
+//! Accepting a proposal writes the annotation, and then the ledger.
 //!
 //! In that order, a crash in between leaves an annotation that nobody has accepted, which lifts nothing.
 
 use anyhow::{Context, Result, ensure};
 
 use super::{Desk, review};
-use crate::cli;
 use crate::model::{Claim, FileModel, is_modelled};
-use crate::report::text::shown;
+use crate::repo::File;
 use crate::syntax;
 use crate::triage::entitlement::{Edit, Pin, Review};
 use crate::triage::ledger::{self, Entry, Proposal};
 use crate::triage::store::Store;
 
-pub fn run(desk: &Desk, store: &Store, proposal: &Proposal, entry: Entry) -> Result<()> {
+pub fn run(desk: &Desk, store: &Store, proposal: &Proposal, entry: Entry) -> Result<Vec<String>> {
     let id = &proposal.id;
     let review = desk.review(proposal).with_context(|| format!("{id} cannot be accepted"))?;
     let path = &review.target.0;
@@ -45,7 +44,7 @@ pub fn run(desk: &Desk, store: &Store, proposal: &Proposal, entry: Entry) -> Res
     }
     lines.extend(review::findings(&review));
     lines.push(format!("The hook reads only what is committed: commit {}.", changed.join(" and ")));
-    cli::print(&lines.iter().map(|line| shown(line) + "\n").collect::<String>())
+    Ok(lines)
 }
 
 /// The edited file, once it is known to read as intended.
@@ -55,7 +54,9 @@ fn edit(desk: &Desk, store: &Store, review: &Review) -> Result<Edit> {
     let analysed = desk.outcome.tip.source(path).context("it is no file of this project")?;
     ensure!(is_modelled(path), "annotations are not read from tests, dependencies or build output");
     let bytes = store.read(path)?.unwrap_or_default();
-    ensure!(syntax::decode(&bytes) == analysed, "it changed while it was being read");
+    let is_buffer = desk.outcome.tip.snapshot.file(path).is_some_and(File::is_unsaved);
+    let cause = if is_buffer { "it has unsaved changes: save it first" } else { "it changed while it was being read" };
+    ensure!(syntax::decode(&bytes) == analysed, cause);
     let text = String::from_utf8(bytes).ok().context("it is not UTF-8: save it as that first")?;
     let edit = review.edit(&text)?;
 

@@ -1,0 +1,72 @@
+//! Finds the finding or the rule that someone names.
+
+use anyhow::{Result, bail};
+
+use crate::pipeline::{Change, Outcome, Pipeline, Request};
+use crate::repo::Workspace;
+use crate::report;
+use crate::rules::catalogue::{Catalogue, Rule};
+
+/// The rule with this id, or an error that offers others.
+pub fn rule_named<'a>(name: &str, catalogue: &'a Catalogue) -> Result<&'a Rule> {
+    if let Some(rule) = catalogue.iter().find(|rule| rule.id.eq_ignore_ascii_case(name)) {
+        return Ok(rule);
+    }
+    let lower = name.to_lowercase();
+    let is_near = |rule: &&Rule| {
+        rule.id.contains(&lower) || strsim::jaro(&rule.id, &lower) > 0.85 || rule.cwe.contains(&name.to_uppercase())
+    };
+    let ids = |rules: Vec<&Rule>| rules.iter().map(|rule| rule.id.as_str()).collect::<Vec<_>>().join(", ");
+    match catalogue.iter().filter(is_near).collect::<Vec<_>>() {
+        near if near.is_empty() => {
+            bail!("`{name}` is no key and no rule. The rules are: {}", ids(catalogue.iter().collect()))
+        }
+        near => bail!("`{name}` is no key and no rule. Did you mean: {}?", ids(near)),
+    }
+}
+
+/// The hex part of a key, or the start of one.
+pub fn hex_of(key: &str) -> Option<String> {
+    let hex = key.rsplit('#').next()?;
+    (!hex.is_empty() && hex.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| hex.to_ascii_lowercase())
+}
+
+/// The run that has the finding with this key, and its index among the tip's findings.
+pub fn locate(pipeline: &Pipeline, key: &str, change: Change) -> Result<(Outcome, usize)> {
+    let Some(hex) = hex_of(key) else { bail!("`{key}` is no key: give a finding's key, or the start of its hex part") };
+    let mut searched: Vec<String> = Vec::new();
+    for (attempt, change) in places_to_look(pipeline.workspace(), change).into_iter().enumerate() {
+        let outcome = match pipeline.run(&Request { change, ..Request::local(None) }) {
+            // The last report may name commits that have since been pruned.
+            Err(_) if attempt > 0 => continue,
+            outcome => outcome?,
+        };
+        let findings = &outcome.tip.findings;
+        let found: Vec<usize> =
+            (0..findings.len()).filter(|&index| findings[index].identity.hex.starts_with(&hex)).collect();
+        match found[..] {
+            [] => searched.push(outcome.tip.name),
+            [index] => return Ok((outcome, index)),
+            _ => {
+                let keys: Vec<String> = found.iter().take(10).map(|&index| findings[index].key()).collect();
+                bail!(
+                    "`{hex}` starts the hex part of {} findings. Give more of it:\n  {}",
+                    found.len(),
+                    keys.join("\n  ")
+                );
+            }
+        }
+    }
+    searched.dedup();
+    bail!("no finding in {} has the key `{hex}`", searched.join(" or "))
+}
+
+/// A lost guard shows only against a base, and a stopped push need not be what is checked out.
+fn places_to_look(workspace: &Workspace, named: Change) -> Vec<Change> {
+    match named {
+        Change::Everything if workspace.git().is_some() => {
+            [Change::Unpushed].into_iter().chain(report::last_changes(workspace)).collect()
+        }
+        named => vec![named],
+    }
+}
