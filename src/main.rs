@@ -10,6 +10,8 @@ mod disclosure;
 mod findings;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
+mod lsp;
+mod mcp;
 mod model;
 mod pipeline;
 mod proof;

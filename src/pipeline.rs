@@ -20,7 +20,7 @@ mod threads;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 pub use change::{Change, Push};
 use change::{Origin, Plan, Side};
 use evidence::Evidence;
@@ -33,6 +33,7 @@ use rayon::prelude::*;
 pub use rule_set::RuleSet;
 pub use threads::catch_panic;
 
+use crate::analysis::Cancel;
 use crate::repo::{Buffers, Workspace};
 
 pub struct Options {
@@ -56,12 +57,19 @@ pub struct Request {
     pub local: bool,
     /// A scope file to use in place of the snapshot's own.
     pub scope: Option<std::path::PathBuf>,
+    /// Set from another thread, it ends the run early with an error.
+    pub cancel: Cancel,
 }
 
 impl Request {
     /// The working tree, with all that this checkout knows.
     pub fn local(scope: Option<std::path::PathBuf>) -> Self {
         Self { local: true, scope, ..Self::default() }
+    }
+
+    fn still_wanted(&self) -> Result<()> {
+        ensure!(!self.cancel.is_set(), "the run was cancelled");
+        Ok(())
     }
 }
 
@@ -164,6 +172,7 @@ impl Run<'_> {
         let commits = if self.request.buffers.is_empty() { &plan.commits[..] } else { &[] };
         let history = History::read(self.workspace, commits, sides.tip().commit)?;
         let gathered = self.gather(&sides.all, history.jobs(policy).map(|(_, job)| job))?;
+        self.request.still_wanted()?;
         let (in_history, removed_secrets) = history.secrets(&gathered, policy)?;
         let evidence = |at: usize| Evidence {
             generated: gathered.evidence(sides.trusted().unwrap_or(at)).generated,

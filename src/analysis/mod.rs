@@ -1,5 +1,6 @@
 //! Links a project's files and follows each entry point to what it reaches. It does no I/O.
 
+mod cancel;
 mod domain;
 mod entries;
 mod flaws;
@@ -14,6 +15,7 @@ mod words;
 
 use rayon::prelude::*;
 
+pub use cancel::Cancel;
 pub use flaws::flaws_against;
 pub use output::*;
 pub use project::{FileRole, Project, Unit};
@@ -34,7 +36,12 @@ pub fn analyse(project: &Project, rules: &Rules) -> Analysis {
         let program = program::Program::new(project, &rules.models);
         let (world, plans, loading) = entries::load(&program);
         let run_all = |plans: Vec<entries::Plan>| {
-            plans.into_par_iter().with_max_len(1).map(|plan| entries::run(&world, plan)).collect::<Vec<_>>()
+            plans
+                .into_par_iter()
+                .with_max_len(1)
+                .filter(|_| !project.cancel.is_set())
+                .map(|plan| entries::run(&world, plan))
+                .collect::<Vec<_>>()
         };
         let mut runs = run_all(plans);
         runs.extend(run_all(entries::undeclared(&world, &runs)));

@@ -10,6 +10,8 @@ pub struct Project {
     pub units: Vec<Unit>,
     /// The path and text of each file that [`Project::reads_as_text`], sorted by path.
     pub texts: Vec<(String, Arc<str>)>,
+    /// Once it is set, entry points are skipped, and the caller must drop the result.
+    pub cancel: super::Cancel,
 }
 
 pub struct Unit {

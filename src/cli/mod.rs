@@ -11,7 +11,9 @@ mod explain;
 mod hook;
 mod import;
 mod install;
+mod lsp;
 mod man;
+mod mcp;
 mod model;
 mod person;
 mod routes;
@@ -66,6 +68,10 @@ enum Command {
     Entitle(entitle::Command),
     /// Record a person's decision on a finding, or list or withdraw decisions
     Decide(decide::Args),
+    /// Serve an editor over standard input and output (Language Server Protocol)
+    Lsp(lsp::Args),
+    /// Serve a coding agent over standard input and output (Model Context Protocol)
+    Mcp(mcp::Args),
     /// Write and check the scope of an engagement
     Scope(scope::Args),
     /// Prove findings on a running application that you may test
@@ -99,6 +105,8 @@ impl Command {
             Self::Model(args) => model::run(args),
             Self::Entitle(command) => entitle::run(command),
             Self::Decide(args) => decide::run(args),
+            Self::Lsp(args) => lsp::run(args),
+            Self::Mcp(args) => mcp::run(args),
             Self::Scope(args) => scope::run(args),
             Self::Verify(args) => verify::run(args),
             Self::Import(args) => import::run(args),

@@ -92,10 +92,15 @@ impl Run<'_> {
         let decode = |_: &File, bytes: &[u8]| Arc::from(syntax::decode(bytes));
         let texts = files::work_through(jobs, (&mut self.memory.texts, store), (progress, "reading"), decode);
 
+        let request = self.request;
+        request.still_wanted()?;
         progress.stage("analysing", inventories.len());
         let analyse = |inventory: &&Inventory| {
-            let (mut scan, project) = Scan::gather(inventory, digest, &facts, &texts);
+            let (mut scan, mut project) = Scan::gather(inventory, digest, &facts, &texts);
+            project.cancel = request.cancel.clone();
             scan.analysis = catch_panic(|| analysis::analyse(&project, rules)).map_err(|fault| anyhow!(fault))?;
+            // What was cut short must never be cached.
+            request.still_wanted()?;
             if !inventory.sources.iter().any(|source| source.file.is_unsaved()) {
                 files::save(store, inventory.key, &scan);
             }

@@ -72,7 +72,10 @@ impl Workspace {
             Some(git) => working_files(git)?,
             None => disk::walk(&self.root),
         };
-        let buffered = buffers.iter().map(|(path, text)| File {
+        // An ignored file stays out while it is open. One that was never saved is taken to be the project's.
+        let is_listed = |path: &str| on_disk.iter().any(|listed| listed == Path::new(path));
+        let own = buffers.iter().filter(|(path, _)| is_listed(path) || !self.root.join(path).exists());
+        let buffered = own.map(|(path, text)| File {
             path: path.clone(),
             id: ObjectId::of_blob(text.as_bytes(), hash),
             content: Content::Buffer(text.clone()),

@@ -24,7 +24,7 @@ impl<'a> Report<'a> {
         notes.extend(row.assessment.conflicts.iter().map(|conflict| ("conflict", wrap(conflict, PROSE_WIDTH))));
         notes.push(("fix", wrap(&finding.fix, PROSE_WIDTH)));
         notes.push(("key", shown(&row.assessment.key)));
-        notes.push(("to overrule", row.decide_command()));
+        notes.extend((!self.is_for_an_agent).then(|| ("to overrule", row.decide_command())));
         notes.extend(others.iter().map(|other| ("also from", other_path(other))));
         let notes = notes.into_iter().map(|(name, text)| Level::NOTE.with_name(name).message(text));
         render(title.elements(self.trace(row)).elements(notes)) + "\n"

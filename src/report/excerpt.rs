@@ -19,6 +19,7 @@ const MOST_LINES_IN_A_SPAN: u32 = 5;
 /// Reads each file once, when a line of it is first wanted.
 pub(super) struct Sources<'a> {
     side: &'a Evaluated,
+    hides_shielded: bool,
     read: RefCell<FxHashMap<String, Option<Rc<Source>>>>,
 }
 
@@ -29,7 +30,22 @@ pub(super) struct Source {
 
 impl<'a> Sources<'a> {
     pub fn new(side: &'a Evaluated) -> Self {
-        Self { side, read: RefCell::default() }
+        Self { side, hides_shielded: false, read: RefCell::default() }
+    }
+
+    /// For a language model, which must not be sent what is under `@shield`.
+    pub fn shielded(side: &'a Evaluated) -> Self {
+        Self { hides_shielded: true, ..Self::new(side) }
+    }
+
+    fn load(&self, path: &str) -> Option<Source> {
+        let mut source = Source::new(&self.side.source(path)?);
+        for (line, number) in source.lines.iter_mut().zip(1..) {
+            if self.hides_shielded && self.side.model.is_shielded(path, number) {
+                *line = "(under @shield)".to_owned();
+            }
+        }
+        Some(source)
     }
 
     /// The file of a place on a finding's trace, if it has that line.
@@ -39,7 +55,7 @@ impl<'a> Sources<'a> {
         }
         let mut read = self.read.borrow_mut();
         let source = read.entry(place.path.clone());
-        let source = source.or_insert_with(|| self.side.source(&place.path).map(|text| Rc::new(Source::new(&text))));
+        let source = source.or_insert_with(|| self.load(&place.path).map(Rc::new));
         source.clone().filter(|source| (1..=source.lines.len()).contains(&(place.span.line as usize)))
     }
 }

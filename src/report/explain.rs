@@ -27,7 +27,7 @@ impl Report<'_> {
     }
 }
 
-fn fields(title: &str, fields: Vec<(&str, String)>) -> String {
+pub(super) fn fields(title: &str, fields: Vec<(&str, String)>) -> String {
     const NAME_WIDTH: usize = 18;
     let field = |(name, value): (&str, String)| {
         let value = wrap(&value, PROSE_WIDTH - NAME_WIDTH).replace('\n', &format!("\n  {:NAME_WIDTH$}", ""));

@@ -84,7 +84,7 @@ fn longest_backticks(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
-fn code(text: &str) -> String {
+pub fn code(text: &str) -> String {
     let text = clip(&shown(text), LONGEST_TEXT).into_owned();
     let ticks = "`".repeat(longest_backticks(&text) + 1);
     let padding = if ticks.len() > 1 || text.is_empty() { " " } else { "" };
@@ -92,7 +92,7 @@ fn code(text: &str) -> String {
 }
 
 /// A sentence. What it has between backticks stays code, and so does each word that is not plainly a word.
-fn prose(text: &str) -> String {
+pub(super) fn prose(text: &str) -> String {
     whole_prose(&clip(&shown(text), LONGEST_TEXT))
 }
 

@@ -1,6 +1,7 @@
 //! Shows what a run found: on a terminal, as JSON, as SARIF, as Markdown and as a web page.
 
 pub mod advisory;
+mod backends;
 mod diagnostic;
 mod excerpt;
 mod explain;
@@ -19,6 +20,7 @@ use std::cmp::Reverse;
 
 use excerpt::Sources;
 pub use files::last_changes;
+pub use markdown::code as markdown_code;
 use rustc_hash::FxHashSet;
 pub use summary::gap_location;
 
@@ -57,6 +59,7 @@ pub struct Report<'a> {
     sources: Sources<'a>,
     /// Where the JSON files were saved, as the user would type it.
     folder: Option<String>,
+    is_for_an_agent: bool,
 }
 
 /// All that a run says of one finding.
@@ -79,7 +82,14 @@ impl<'a> Report<'a> {
             novelty: novelty.as_ref(),
             stops: stopping.contains(&assessment.key),
         });
-        Self { outcome, options, rows: rows.collect(), sources: Sources::new(&outcome.tip), folder: None }
+        Self {
+            outcome,
+            options,
+            rows: rows.collect(),
+            sources: Sources::new(&outcome.tip),
+            folder: None,
+            is_for_an_agent: false,
+        }
     }
 
     pub fn render(&self, format: Format) -> String {
