@@ -123,7 +123,8 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
         #[test]
         fn finds_no_more_parameters_than_brackets(route in r"[a/<>{}():?Pé\\]{0,14}") {
-            prop_assert!(params(&route).map_or(0, |params| params.len()) <= route.matches(['<', '{', '(']).count());
+            let openings = route.matches(['<', '{', '(']).count();
+            prop_assert!(params(&route).map_or(0, |params| params.len()) <= openings);
         }
     }
 }
