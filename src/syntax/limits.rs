@@ -9,7 +9,7 @@ pub const MAX_BYTES: usize = 2 * MEBIBYTE;
 pub const MAX_DEPTH: u32 = 400;
 /// How often the parser may read each byte, on average.
 pub const MAX_READS_PER_BYTE: usize = 100;
-/// The parser's steps for each byte. Ordinary code takes about one.
+/// The parser's steps for each byte. Ordinary code takes up to two.
 pub const MAX_STEPS_PER_BYTE: usize = 10;
 
 const MEBIBYTE: usize = 1 << 20;

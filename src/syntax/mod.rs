@@ -31,9 +31,16 @@ pub fn read_facts(bytes: &[u8], dialect: Dialect, rules: &Rules) -> Result<FileF
     limits::check_size(bytes)?;
     let text = decode(bytes);
     limits::check_text(&text, dialect)?;
-    let (Reading { dialect, parsed, tree }, broken) = mend::read(text, dialect)?;
+    let (Reading { dialect, parsed, mut tree }, mut broken) = mend::read(text, dialect)?;
+    let written = (!broken.is_empty()).then(|| decode(bytes));
+    if let Some(written) = &written {
+        mend::fit(written, tree.spans_mut().chain(&mut broken));
+    }
     let mut facts = lower(&tree, dialect, broken)?;
     facts.matches = quick::find(&parsed, &tree.text, dialect, rules);
+    if let Some(written) = &written {
+        mend::fit(written, facts.matches.iter_mut().map(|found| &mut found.span));
+    }
     Ok(facts)
 }
 

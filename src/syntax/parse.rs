@@ -54,8 +54,12 @@ impl Budget {
             self.reads.update(|left| left.saturating_sub(piece.map_or(0, <[u8]>::len)));
             piece.unwrap_or_default()
         };
-        let mut report = |_: &ParseState| {
-            self.steps.update(|left| left.saturating_sub(STEPS_PER_REPORT));
+        let (mut last_offset, mut stalled_weight) = (None, None);
+        let mut report = |state: &ParseState| {
+            let offset = state.current_byte_offset();
+            stalled_weight = (last_offset.replace(offset) == Some(offset))
+                .then(|| stalled_weight.unwrap_or_else(|| weight_of_comments(&text[..offset.min(text.len())])));
+            self.steps.update(|left| left.saturating_sub(STEPS_PER_REPORT * (1 + stalled_weight.unwrap_or(0))));
             if self.is_spent() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         let tree = PARSERS.with_borrow_mut(|parsers| {
@@ -66,6 +70,15 @@ impl Budget {
         });
         tree.filter(|_| !self.is_spent()).ok_or(Unreadable::TooCostly)
     }
+}
+
+/// A parser that stands still may be closing a long chain, and then moves the comments that it has just read
+/// at each step. It also stands still to balance the finished tree, so a run of ordinary length is free.
+fn weight_of_comments(read: &[u8]) -> usize {
+    const FREE_LINES: usize = 1_000;
+    let lines = read.rsplit(|&byte| byte == b'\n').skip(1).map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
+    let run = lines.take_while(|line| matches!(line[0], b'/' | b'*' | b'#'));
+    run.filter(|line| line[0] != b'*').count().saturating_sub(FREE_LINES) / 4
 }
 
 fn new_parser(dialect: Dialect) -> Parser {

@@ -1,6 +1,10 @@
 //! The values of number and string literals.
 
+use std::cell::Cell;
+use std::hash::BuildHasher;
 use std::str::Chars;
+
+use rustc_hash::FxBuildHasher;
 
 use crate::syntax::ir::{Constant, Expr, Name};
 
@@ -20,8 +24,19 @@ pub fn number(literal: &str) -> Expr {
     Expr::Constant(parsed.map_or(Constant::Number, Constant::Integer))
 }
 
+/// Interns through a small table of recent names, since the global one takes a lock and misses the cache.
 pub fn name(text: &str) -> Name {
-    text[..text.floor_char_boundary(LONGEST_TEXT)].into()
+    const SLOTS: usize = 2_048;
+    thread_local! {
+        static RECENT: [Cell<Option<Name>>; SLOTS] = const { [const { Cell::new(None) }; SLOTS] };
+    }
+    let text = &text[..text.floor_char_boundary(LONGEST_TEXT)];
+    RECENT.with(|recent| {
+        let slot = &recent[FxBuildHasher.hash_one(text) as usize % SLOTS];
+        let name = slot.get().filter(|name| name.as_str() == text).unwrap_or_else(|| text.into());
+        slot.set(Some(name));
+        name
+    })
 }
 
 pub fn text(text: &str) -> Expr {

@@ -1,5 +1,6 @@
 //! Short constructors for the IR.
 
+use super::literals;
 use crate::syntax::ir::{
     Arg, Assign, Call, CallStyle, Constant, Expr, Item, Name, Operator, Slot, Span, Stmt, Variable,
 };
@@ -11,7 +12,7 @@ pub fn local(slot: Slot) -> Expr {
 }
 
 pub fn free(name: &str) -> Expr {
-    Expr::Variable(Variable::Free(name.into()))
+    Expr::Variable(Variable::Free(literals::name(name)))
 }
 
 pub fn boolean(value: bool) -> Expr {
@@ -37,8 +38,8 @@ pub fn as_key(key: &Expr) -> Option<Name> {
     }
 }
 
-pub fn member(object: Expr, name: impl Into<Name>, span: Span) -> Expr {
-    Expr::Member(Box::new(object), name.into(), span)
+pub fn member(object: Expr, name: impl AsRef<str>, span: Span) -> Expr {
+    Expr::Member(Box::new(object), literals::name(name.as_ref()), span)
 }
 
 pub fn index(object: Expr, key: Expr, span: Span) -> Expr {

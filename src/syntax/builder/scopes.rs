@@ -1,6 +1,6 @@
 //! Names to variables. A scope's names are all declared before its code is lowered.
 
-use super::{Builder, make};
+use super::{Builder, literals, make};
 use crate::syntax::ir::{Expr, FunctionKind, Item, Local, Name, Param, ParamKind, Sharing, Slot, Span, Variable};
 
 pub(super) struct Binding<'t> {
@@ -68,7 +68,7 @@ impl<'t> Builder<'t> {
     pub fn declare(&mut self, name: &'t str) -> Slot {
         let id = self.frame().id;
         let earlier = self.namesakes.entry((id, name)).and_modify(|count| *count += 1).or_default();
-        let unique = if *earlier == 0 { name.into() } else { Name::from(&format!("{name}#{earlier}")) };
+        let unique = if *earlier == 0 { literals::name(name) } else { Name::from(&format!("{name}#{earlier}")) };
         let slot = self.add_local(self.frames.len() - 1, unique);
         self.bind(name, Meaning::Slot(slot));
         slot
@@ -90,7 +90,7 @@ impl<'t> Builder<'t> {
     }
 
     pub fn temporary(&mut self) -> Slot {
-        let name = Name::from(&format!("%{}", self.body().locals.len()));
+        let name = literals::name(&format!("%{}", self.body().locals.len()));
         self.add_local(self.frames.len() - 1, name)
     }
 
@@ -101,7 +101,7 @@ impl<'t> Builder<'t> {
             None => self.temporary(),
         };
         self.frame().assigned[slot as usize] = true;
-        let name = name.unwrap_or_default().into();
+        let name = literals::name(name.unwrap_or_default());
         self.body().params.push_mut(Param { name, slot, kind, hint: None, default: None, decorators: Vec::new(), span })
     }
 
@@ -140,7 +140,7 @@ impl<'t> Builder<'t> {
             }
             next = shadows;
         }
-        Variable::Free(name.into())
+        Variable::Free(literals::name(name))
     }
 
     fn reach(&mut self, frame: usize, slot: Slot, access: Sharing) -> Variable {

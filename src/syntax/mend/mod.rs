@@ -64,6 +64,18 @@ pub fn read(mut text: String, dialect: Dialect) -> Result<(Reading, Vec<Span>), 
     Ok((reading, merged(broken)))
 }
 
+/// Pulls back the spans that reach into what an edit added, so that each can be cut from the text as written.
+pub fn fit<'s>(written: &str, spans: impl Iterator<Item = &'s mut Span>) {
+    let lines: Vec<&str> = written.split('\n').collect();
+    let fitted = |line: u32, column: u32| {
+        let text = line.checked_sub(1).and_then(|index| lines.get(index as usize));
+        text.map_or(0, |text| text.floor_char_boundary(column as usize) as u32)
+    };
+    for span in spans {
+        (span.column, span.end_column) = (fitted(span.line, span.column), fitted(span.end_line, span.end_column));
+    }
+}
+
 /// Joins regions that share a line or are on neighbouring ones.
 fn merged(mut regions: Vec<Span>) -> Vec<Span> {
     regions.sort();

@@ -69,7 +69,9 @@ impl<'t> Python<'t> {
 
     fn argument(&mut self, node: Node<'t>) -> Arg {
         match node.kind() {
-            Kind::KeywordArgument => Arg::Keyword(node.first().text().into(), self.expr(node.get(Field::Value))),
+            Kind::KeywordArgument => {
+                Arg::Keyword(literals::name(node.first().text()), self.expr(node.get(Field::Value)))
+            }
             Kind::DictionarySplat => Arg::SpreadKeywords(self.expr(node.first())),
             _ if is_starred(node) => Arg::Spread(self.expr(node)),
             _ => Arg::Positional(self.expr(node)),

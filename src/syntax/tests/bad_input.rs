@@ -39,7 +39,7 @@ fn nesting_is_read_up_to_the_limit_and_refused_past_it() {
             let refused =
                 depths.partition_point(|&depth| nested(depth).inspect(|it| _ = decode_every_body(it)).is_ok());
             assert!((40..=401).contains(&refused), "{open}: {refused}");
-            assert!(matches!(nested(5_000), Err(Unreadable::TooDeep { .. })), "{open}");
+            assert!(matches!(nested(2_000), Err(Unreadable::TooDeep { .. })), "{open}");
         }
     });
 }
@@ -76,6 +76,12 @@ fn a_costly_parse_is_stopped_and_leaves_the_parser_usable() {
     let source = format!("def f():\n    a()\n{}    b()\n", "    # @flows a -> b\n".repeat(3_000));
     assert_eq!(read("a.py", source).unwrap_err(), Unreadable::TooCostly);
     assert_eq!(lowered("a.py", "run()"), "@run()");
+}
+
+#[test]
+fn comments_after_a_long_chain_count_as_work() {
+    let source = format!("if (a) b()\n{}{}e()\n", "else if (c) d()\n".repeat(3_000), "// a\n".repeat(3_000));
+    assert_eq!(read("a.js", source).unwrap_err(), Unreadable::TooCostly);
 }
 
 #[test]

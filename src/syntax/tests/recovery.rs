@@ -1,6 +1,7 @@
 //! A syntax error costs only the broken region.
 
 use super::{print::print, read};
+use crate::syntax::ir::{Expr, Span, Stmt};
 
 /// Puts each broken snippet between two whole functions, which must come out as if it were not there.
 fn keeps_neighbours(path: &str, [before, after]: [&str; 2], snippets: &[&str]) {
@@ -54,6 +55,13 @@ fn scripts_around_an_error_are_read() {
     ];
     keeps_neighbours("a.js", functions, &snippets);
     keeps_neighbours("a.ts", functions, &snippets);
+}
+
+#[test]
+fn spans_stay_inside_a_line_that_was_closed() {
+    let facts = read("a.py", "def view(a):\n    b = call(f(1\n    run(a)\n").unwrap();
+    let Stmt::Expr(Expr::Assign(assign)) = &facts.functions[1].body().statements[0] else { panic!() };
+    assert_eq!(assign.span, Span { line: 2, column: 4, end_line: 2, end_column: 16 });
 }
 
 #[test]

@@ -133,7 +133,13 @@ impl Tree {
         let bytes = node.start_byte() as u32..node.end_byte() as u32;
         let (marks, span) = (Marks::empty(), span_of(node));
         self.nodes.push(Stored { kind, field, marks, parent, after: index + 1, chain: 0, bytes, span });
-        (!matches!(kind, Kind::Identifier | Kind::Token)).then_some(index)
+        let is_leaf = match kind {
+            Kind::Identifier | Kind::Token => true,
+            // With no prefix letter, it has no holes.
+            Kind::String => matches!(self.text.as_bytes().get(node.start_byte()), Some(b'"' | b'\'')) && !has_error,
+            _ => false,
+        };
+        (!is_leaf).then_some(index)
     }
 
     fn record_fault(&mut self, node: tree_sitter::Node, parent: u32) {
@@ -180,6 +186,10 @@ impl Tree {
             node.chain = below;
         }
         node.parent
+    }
+
+    pub fn spans_mut(&mut self) -> impl Iterator<Item = &mut Span> {
+        self.nodes.iter_mut().map(|node| &mut node.span)
     }
 
     pub fn root(&self) -> Node<'_> {
