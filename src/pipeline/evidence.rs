@@ -41,7 +41,10 @@ impl<'r> Run<'r> {
         'r: 'a,
     {
         let (policy, store) = (self.policy, self.workspace.store());
-        let inventories: Vec<Inventory> = sides.par_iter().map(|side| Inventory::of(&side.snapshot, policy)).collect();
+        // Under `--policy-from`, a change must not be able to hide its routes by calling their file generated.
+        let believes_heads = self.request.policy_from.is_none();
+        let inventories: Vec<Inventory> =
+            sides.par_iter().map(|side| Inventory::of(&side.snapshot, policy, believes_heads)).collect();
         let (jobs, caches) = (search_jobs(&inventories).chain(more), (&mut self.memory.searched, store));
         let searched = files::work_through(jobs, caches, (self.progress, "searching"), files::search);
         let scans = self.scan(&inventories, &searched)?;

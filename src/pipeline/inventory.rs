@@ -20,6 +20,8 @@ pub(super) struct Inventory<'a> {
     pub searched: Vec<&'a File>,
     /// How many source files are left unparsed, by folder or file, and why.
     pub left_out: BTreeMap<(&'a str, LeftOut), usize>,
+    /// Whether the analysis believes a file's head that says a tool wrote it.
+    pub believes_heads: bool,
     /// Stands for everything that the analysis is given.
     pub key: Key,
 }
@@ -38,7 +40,7 @@ pub(super) enum LeftOut {
 }
 
 impl<'a> Inventory<'a> {
-    pub fn of(snapshot: &'a Snapshot, policy: &Policy) -> Self {
+    pub fn of(snapshot: &'a Snapshot, policy: &Policy, believes_heads: bool) -> Self {
         let layout = Layout::of(snapshot.files().iter().map(|file| file.path.as_str()));
         let (mut sources, mut texts, mut searched) = (Vec::new(), Vec::new(), Vec::new());
         let mut left_out = BTreeMap::new();
@@ -63,8 +65,8 @@ impl<'a> Inventory<'a> {
                 _ => {}
             }
         }
-        let key = key(&sources, &texts, policy);
-        Self { snapshot, sources, texts, searched, left_out, key }
+        let key = Key::of(&[b"scan", &policy.rules.digest, &[believes_heads.into()], &digest(&sources, &texts)]);
+        Self { snapshot, sources, texts, searched, left_out, believes_heads, key }
     }
 
     pub fn source(&self, path: &str) -> Option<&Source<'a>> {
@@ -80,7 +82,7 @@ fn excluded_part<'a>(path: &'a str, policy: &Policy) -> Option<&'a str> {
 }
 
 /// SHA-256, since whoever writes a change chooses these paths, and would gain by giving it its base's key.
-fn key(sources: &[Source], texts: &[&File], policy: &Policy) -> Key {
+fn digest(sources: &[Source], texts: &[&File]) -> [u8; 32] {
     let mut listing = Vec::with_capacity((sources.len() + texts.len()) * 96);
     let files =
         sources.iter().map(|source| (source.file, source.role as u8)).chain(texts.iter().map(|&file| (file, 0)));
@@ -89,5 +91,5 @@ fn key(sources: &[Source], texts: &[&File], policy: &Policy) -> Key {
         listing.extend_from_slice(&[0, role, file.id.as_bytes().len() as u8]);
         listing.extend_from_slice(file.id.as_bytes());
     }
-    Key::of(&[b"scan", &policy.rules.digest, &Sha256::digest(listing)])
+    Sha256::digest(listing).into()
 }

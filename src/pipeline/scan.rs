@@ -123,7 +123,7 @@ impl Scan {
         for source in &inventory.sources {
             let (path, is_own) = (&source.file.path, source.role == FileRole::Application);
             match &facts[&files::facts_key(source.file, source.dialect, digest)] {
-                Ok(Ok(facts)) => project.units.push(scan.add_unit(source, facts)),
+                Ok(Ok(facts)) => project.units.push(scan.add_unit(source, facts, inventory.believes_heads)),
                 Ok(Err(unreadable)) => {
                     scan.add_hole(path, None, unreadable, !is_own || *unreadable == Unreadable::Minified)
                 }
@@ -140,12 +140,12 @@ impl Scan {
         (scan, project)
     }
 
-    fn add_unit(&mut self, source: &Source, facts: &Arc<FileFacts>) -> Unit {
+    fn add_unit(&mut self, source: &Source, facts: &Arc<FileFacts>, believes_head: bool) -> Unit {
         let path = &source.file.path;
         let mut role = source.role;
         if facts.generated && role == FileRole::Application {
             self.generated.push(path.clone());
-            role = FileRole::Generated;
+            role = if believes_head { FileRole::Generated } else { role };
         }
         self.matches
             .extend(facts.matches.iter().map(|found| (path.clone(), found.clone(), enclosing(facts, found.span))));

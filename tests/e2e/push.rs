@@ -66,6 +66,16 @@ fn an_old_flaw_stays_old_when_its_file_and_route_are_renamed() {
 }
 
 #[test]
+fn a_renamed_path_parameter_is_a_renamed_route() {
+    let app = |name: &str| {
+        format!("{SAFE_APP}\n\n@app.get('/ping/<{name}>')\ndef ping({name}):\n    os.system('ping ' + {name})\n")
+    };
+    let project = Project::published(&[("app.py", &app("host"))]);
+    project.commit(&[("app.py", &app("address"))]);
+    project.push().expect_status(0).expect_text("1 old");
+}
+
+#[test]
 fn every_ref_of_a_push_is_checked_and_reported() {
     let project = safe();
     for (branch, content) in [("a", flawed_module("a")), ("clean", SAFE_APP.to_owned()), ("b", flawed_module("b"))] {
