@@ -121,6 +121,21 @@ fn a_widened_guard_leaves_it_stale_until_a_person_renews_it() {
 }
 
 #[test]
+fn any_change_to_the_condition_is_a_change_to_the_guard() {
+    let project = entitled();
+    for (condition, holds) in [
+        ("(session.get(\n                \"role\") != \"operator\")", true),
+        ("session.get('role', 'operator') != 'operator'", false),
+        ("session.get('role') != 'operator' and session.get('role') != 'guest'", false),
+        ("session.get('role') != 'operator' and not kwargs.get('preview')", false),
+        ("session.get('role') == 'operator'", false),
+    ] {
+        project.write("guards.py", GUARDS.replace("session.get('role') != 'operator'", condition));
+        assert_eq!(disposition(&project) == "by-design", holds, "{condition}");
+    }
+}
+
+#[test]
 fn a_proposal_grants_nothing_until_it_is_accepted() {
     let project = project();
     project.write("console.py", console("# @audit #export\n") + &route("share", "# @audit #export\n", ""));

@@ -57,7 +57,8 @@ fn guard(program: &Program, run: &Run, passed: &Passed) -> Guard {
     }
     let tested =
         passed.tested.iter().flat_map(Source::fields).map(|field| field.as_str()).collect::<Vec<_>>().join(".");
-    let essence = format!("{:?} {} {tested} {}", passed.kind, passed.role, passed.library.unwrap_or_default());
+    let form = passed.library.map_or_else(|| super::fingerprint::condition_at(program, site), |name| name.to_string());
+    let essence = format!("{:?} {} {tested} {form}", passed.kind, passed.role);
     Guard {
         kind: passed.kind,
         name: name.filter(|name| !name.is_empty()).unwrap_or_else(|| "(inline)".to_owned()),

@@ -2,6 +2,7 @@
 
 mod authentication;
 mod describe;
+mod fingerprint;
 mod flows;
 mod objects;
 mod regressions;
