@@ -128,3 +128,20 @@ fn ctrl_c_ends_a_waiting_call_and_a_second_run_cannot_start_meanwhile() {
     let call = project.evidence().into_iter().find(|record| record["kind"] == "call").unwrap();
     assert_eq!(call["payload"]["answer"], "the run stopped: it was interrupted");
 }
+
+#[test]
+fn a_changed_payload_or_another_engagements_evidence_fails_the_gate() {
+    let server = StandIn::start(echo);
+    let project = project_for(&server, 1, 3);
+    project.bugb(&["verify"]).expect_text("1 confirmed");
+    let (path, payload) = (".bugb/local/evidence/payloads/2", project.read(".bugb/local/evidence/payloads/2"));
+    project.write(path, payload.replace("200", "404"));
+    project.bugb(&["scope", "gate"]).expect_status(1).expect_text("the payload of record 2 was edited");
+    project.write(path, payload);
+    project.scope_with(|scope| scope["engagement_id"] = json!("another"));
+    project.bugb(&["verify"]).expect_status(1).expect_text("evidence of the engagement work-local is still held");
+    project
+        .bugb(&["evidence", "purge", "--engagement", "work-local", "--by", "Test"])
+        .expect_text("Destroyed 2 payloads");
+    project.bugb(&["scope", "gate"]).expect_status(0);
+}

@@ -6,6 +6,7 @@ mod console;
 mod decisions;
 mod disclosure;
 mod door;
+mod engagement_formats;
 mod entitlements;
 mod evidence;
 mod imports;
