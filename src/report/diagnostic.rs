@@ -43,10 +43,17 @@ impl<'a> Report<'a> {
         {
             only.note.clear();
         }
-        let primary = steps.iter().rposition(|step| step.place == row.finding.place).unwrap_or(steps.len() - 1);
-        let primary = &steps[primary];
+        let primary = steps.iter().rfind(|step| step.role == StepRole::Sink).unwrap_or(&steps[steps.len() - 1]);
+        let stretches = steps.chunk_by(|a, b| a.place.path == b.place.path && a.place.span.line <= b.place.span.line);
         let mut elements: Vec<Element> = Vec::new();
-        for stretch in steps.chunk_by(|a, b| a.place.path == b.place.path && a.place.span.line <= b.place.span.line) {
+        // The first location is the one that terminals and editors jump to, so it is the finding's own.
+        let place = &row.finding.place;
+        let first = stretches.clone().next().unwrap_or_default();
+        let head = &first.iter().find(|step| *step == primary).unwrap_or(&steps[0]).place;
+        if (&head.path, head.span.line) != (&place.path, place.span.line) {
+            elements.push(Origin::path(shown(&place.path)).line(place.span.line as usize).into());
+        }
+        for stretch in stretches {
             let place = &stretch[0].place;
             match self.sources.of(row, &stretch[stretch.len() - 1].place).filter(|_| place.span.line > 0) {
                 Some(source) => elements.push(snippet(&source, stretch, primary).path(shown(&place.path)).into()),

@@ -13,7 +13,7 @@ use crate::pipeline::Evaluated;
 use crate::syntax::ir::Span;
 use crate::syntax::secrets;
 
-/// A longer span, such as a whole handler, is shown by its first line.
+/// A longer span is shown by its first line.
 const MOST_LINES_IN_A_SPAN: u32 = 5;
 
 /// Reads each file once, when a line of it is first wanted.
@@ -88,11 +88,10 @@ impl Source {
         line[..line.floor_char_boundary(column as usize)].encode_utf16().count() + 1
     }
 
-    /// The lines by which a step is shown.
+    /// The lines of a step that this file has.
     pub fn lines_of(&self, step: &Step) -> RangeInclusive<u32> {
         let Span { line, end_line, .. } = step.place.span;
-        let fits = (line..line + MOST_LINES_IN_A_SPAN).contains(&end_line) && end_line as usize <= self.lines.len();
-        line..=if fits && step.role != StepRole::Entry { end_line } else { line }
+        line..=end_line.min(self.lines.len() as u32).max(line)
     }
 }
 
@@ -107,13 +106,27 @@ fn columns_on(line: &str, number: u32, span: Span) -> Range<usize> {
 }
 
 impl Row<'_> {
-    /// The trace, or for a finding with none, its place alone.
+    /// The trace as it is shown, or for a finding with none, its place alone.
     pub(super) fn steps(&self) -> Vec<Step> {
         let finding = self.finding;
-        if !finding.verdict.trace.is_empty() {
-            return finding.verdict.trace.clone();
+        let mut steps = finding.verdict.trace.clone();
+        if steps.is_empty() {
+            steps.push(Step {
+                role: StepRole::Sink,
+                place: finding.place.clone(),
+                note: String::new(),
+                function: None,
+            });
         }
-        vec![Step { role: StepRole::Sink, place: finding.place.clone(), note: String::new(), function: None }]
+        for step in &mut steps {
+            let is_handler = finding.entry.as_ref().is_some_and(|entry| entry.handler == step.place);
+            let is_context = is_handler || matches!(step.role, StepRole::Entry | StepRole::Evidence | StepRole::Guard);
+            let span = &mut step.place.span;
+            if span.end_line > span.line && (is_context || span.end_line >= span.line + MOST_LINES_IN_A_SPAN) {
+                (span.end_line, span.end_column) = (span.line, u32::MAX);
+            }
+        }
+        steps
     }
 }
 

@@ -1,8 +1,12 @@
 //! A run's report for a terminal. Its colour is stripped on the way to anything else.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::summary::{Standing, describe_lift, gap_location};
 use super::text::{BAD, BOLD, DOUBTFUL, GOOD, count, shown, table, word};
 use super::{Report, Row};
+use crate::model::{Level, Problem};
+use crate::pipeline::Evaluated;
 use crate::triage::Route;
 
 /// The most findings that are shown with their source, and the most lines in each list.
@@ -65,7 +69,7 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// What was lifted, what was not analysed, and the run's notices.
+    /// What was lifted, what was not analysed or read, and the run's notices.
     fn remarks(&self) -> String {
         let remark = |name: &str, text: String| format!("{DOUBTFUL}{name}{DOUBTFUL:#}: {}\n", shown(&text));
         let mut text = String::new();
@@ -81,8 +85,22 @@ impl<'a> Report<'a> {
             text += &remark("not analysed", format!("{}: {}", gap_location(gap), gap.reason));
         }
         text += &self.overflow(gaps.len());
+        let ignored = self.ignored_records();
+        for problem in ignored.iter().take(self.limit()) {
+            text += &remark("ignored", format!("{}:{}: {}", problem.path, problem.span.line.max(1), problem.message));
+        }
+        text += &self.overflow(ignored.len());
         text.extend(self.outcome.notices.iter().map(|notice| remark("note", notice.clone())));
         text
+    }
+
+    /// The annotations and decisions that could not be read, less those that a base already had.
+    fn ignored_records(&self) -> Vec<&Problem> {
+        let errors = |side: &'a Evaluated| {
+            side.model.problems.iter().chain(&side.records.problems).filter(|problem| problem.level == Level::Error)
+        };
+        let old: FxHashSet<_> = self.outcome.bases.iter().flat_map(errors).map(|it| (&it.path, &it.message)).collect();
+        errors(&self.outcome.tip).filter(|it| !old.contains(&(&it.path, &it.message))).collect()
     }
 
     /// All that a clean push prints.
@@ -110,7 +128,7 @@ impl<'a> Report<'a> {
 /// At most `limit` of the rows, in groups that share a sink. Every sink is shown once before any is shown twice.
 pub(super) fn by_sink<'a>(rows: &[Row<'a>], limit: usize) -> Vec<Vec<Row<'a>>> {
     let mut groups: Vec<Vec<Row>> = Vec::new();
-    let mut positions = rustc_hash::FxHashMap::default();
+    let mut positions = FxHashMap::default();
     let mut turns = Vec::new();
     for row in rows {
         let position = *positions.entry((row.stops, &row.finding.rule, &row.finding.place)).or_insert(groups.len());
