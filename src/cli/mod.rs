@@ -16,6 +16,8 @@ mod man;
 mod mcp;
 mod model;
 mod person;
+#[cfg(test)]
+mod reference;
 mod routes;
 mod schema;
 mod scope;

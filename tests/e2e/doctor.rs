@@ -1,0 +1,48 @@
+//! `bugb doctor`.
+
+use crate::support::{Project, SAFE_APP};
+
+#[test]
+fn fails_until_the_hook_will_run() {
+    let project = Project::new();
+    project.commit(&[("app.py", SAFE_APP)]);
+    project.bugb(&["doctor"]).expect_status(1).expect_text("bugb install");
+    project.bugb(&["install"]).expect_status(0);
+    project.bugb(&["doctor"]).expect_status(0).expect_text("the hook will run").expect_text("1 entry point in 1 file");
+}
+
+#[test]
+fn names_a_framework_with_no_model_in_any_manifest() {
+    let manifests = [
+        (
+            "requirements.txt",
+            "\u{feff}# web\r\n\r\nFlask==3.0\r\nMasonite[ssl] >= 18 ; python_version > '3'\r\n",
+            "masonite",
+        ),
+        ("api/requirements/base.in", "flask\nmasonite\n", "masonite"),
+        ("pyproject.toml", "[project]\nkeywords = ['hug']\ndependencies = ['flask', 'Masonite>=18']\n", "masonite"),
+        ("pyproject.toml", "[tool.poetry.dependencies]\nmasonite = '*'\n", "masonite"),
+        ("Pipfile", "[packages]\nmasonite = '*'\n", "masonite"),
+        ("setup.py", "setup(install_requires=['masonite>=18'])\n", "masonite"),
+        ("web/package.json", "\u{feff}{\"dependencies\": {\"express\": \"5\", \"moleculer\": \"1\"}}", "moleculer"),
+    ];
+    for (path, text, framework) in manifests {
+        let project = Project::folder();
+        project.write(path, text);
+        let printed =
+            project.bugb(&["doctor"]).expect_status(0).expect_text(&format!("no model of {framework} ({path})"));
+        assert_eq!(printed.stdout.matches("no model of").count(), 1, "{}", printed.stdout);
+    }
+}
+
+#[test]
+fn names_what_it_could_not_read() {
+    let project = Project::folder();
+    project.write_all(&[
+        ("package.json", "{"),
+        ("data.py", "\0\0\0\u{1}\0binary"),
+        ("bugb.toml", "gate.mode = 'warn'"),
+    ]);
+    let printed = project.bugb(&["doctor"]).expect_text("cannot read a manifest: package.json");
+    printed.expect_text("not analysed: binary").expect_text("data.py").expect_text("no push is stopped");
+}
