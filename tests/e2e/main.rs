@@ -12,6 +12,7 @@ mod engagement_formats;
 mod entitlements;
 mod evidence;
 mod formats;
+mod flows;
 mod imports;
 mod install;
 mod judge;

@@ -168,6 +168,7 @@ fn finish(
     confidence: Confidence,
 ) -> Flaw {
     let place = sink_place(program, flow);
+let article = if ["a ", "an ", "the "].iter().any(|article| flow.note.starts_with(article)) { "" } else { "the " };
     match flow.template {
         Some(_) => {
             trace.at(StepRole::Step, &flow.at, "renders the template".to_owned());
@@ -185,7 +186,7 @@ fn finish(
         also_cwe: Vec::new(),
         confidence,
         place,
-        message: describe::sentence(&format!("{} reaches {}", describe::phrase(&input), flow.note)),
+        message: describe::sentence(&format!("{} reaches {article}{}", describe::phrase(&input), flow.note)),
         fix: None,
         entry: point.clone(),
         source_shape: describe::shape(&input),

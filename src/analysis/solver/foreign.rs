@@ -229,10 +229,8 @@ impl<'a> Machine<'a> {
                 || !result.labels().is_empty()
                 || (typed && node.imported && !args.with_receiver().any(|value| !value.labels().is_empty())) =>
             {
-                let result = self.wrap_function(node, args, result);
-                self.give_to_callbacks(args, result)
-            }
-            None => self.unknown_call(Some(node), args),
+                let result = if typed && !modelled { result } else { self.wrap_function(node, args, result) };
+ self.give_to_callbacks(args, result) } None => self.unknown_call(Some(node), args),
         }
     }
 
