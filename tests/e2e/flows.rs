@@ -19,7 +19,8 @@ fn files(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn marked<'t>(line: &'t str, marker: &str) -> Option<&'t str> {
-    let (_, rest) = ["# ", "// ", "/* ", "<!-- "].iter().find_map(|start| line.split_once(&format!("{start}{marker}: ")))?;
+    let (_, rest) =
+        ["# ", "// ", "/* ", "<!-- "].iter().find_map(|start| line.split_once(&format!("{start}{marker}: ")))?;
     rest.split(" */").next()?.split(" -->").next().map(str::trim)
 }
 
@@ -28,10 +29,14 @@ fn differences(folder: &Path) -> Vec<String> {
     let project = Project::folder();
     let (mut expected, mut found) = (BTreeSet::new(), BTreeSet::new());
     for file in files(folder) {
-        let (path, text) = (file.strip_prefix(folder).unwrap().to_str().unwrap(), std::fs::read_to_string(&file).unwrap());
+        let (path, text) =
+            (file.strip_prefix(folder).unwrap().to_str().unwrap(), std::fs::read_to_string(&file).unwrap());
         project.write(path, &text);
         for (line, number) in text.lines().zip(1..) {
-            let rules = marked(line, "expect").into_iter().flat_map(|rules| rules.split([',', ' '])).filter(|rule| !rule.is_empty());
+            let rules = marked(line, "expect")
+                .into_iter()
+                .flat_map(|rules| rules.split([',', ' ']))
+                .filter(|rule| !rule.is_empty());
             expected.extend(rules.map(|rule| format!("{path}:{number} {rule}")));
             expected.extend(marked(line, "route").map(|route| format!("route {route}")));
         }
@@ -40,13 +45,21 @@ fn differences(folder: &Path) -> Vec<String> {
     let report = project.bugb(&["triage", "--format", "json"]).json();
     for finding in report["findings"].as_array().unwrap() {
         if finding["verdict"]["status"] == "traced" && finding["verdict"]["confidence"] == "high" {
-            found.insert(format!("{}:{} {}", finding["path"].as_str().unwrap(), finding["line"], finding["rule"].as_str().unwrap()));
+            found.insert(format!(
+                "{}:{} {}",
+                finding["path"].as_str().unwrap(),
+                finding["line"],
+                finding["rule"].as_str().unwrap()
+            ));
         }
     }
     if expected.iter().any(|line| line.starts_with("route ")) {
         for route in project.bugb(&["routes", "--format", "json"]).json()["routes"].as_array().unwrap() {
-            let guards = GUARDS.iter().filter(|(field, _)| !route[field].as_array().unwrap().is_empty()).map(|(_, word)| *word);
-            let words = ["route", route["method"].as_str().unwrap(), route["route"].as_str().unwrap()].into_iter().chain(guards);
+            let guards =
+                GUARDS.iter().filter(|(field, _)| !route[field].as_array().unwrap().is_empty()).map(|(_, word)| *word);
+            let words = ["route", route["method"].as_str().unwrap(), route["route"].as_str().unwrap()]
+                .into_iter()
+                .chain(guards);
             found.insert(words.collect::<Vec<_>>().join(" "));
         }
     }

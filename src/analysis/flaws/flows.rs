@@ -168,7 +168,7 @@ fn finish(
     confidence: Confidence,
 ) -> Flaw {
     let place = sink_place(program, flow);
-let article = if ["a ", "an ", "the "].iter().any(|article| flow.note.starts_with(article)) { "" } else { "the " };
+    let article = if ["a ", "an ", "the "].iter().any(|article| flow.note.starts_with(article)) { "" } else { "the " };
     match flow.template {
         Some(_) => {
             trace.at(StepRole::Step, &flow.at, "renders the template".to_owned());

@@ -230,7 +230,9 @@ impl<'a> Machine<'a> {
                 || (typed && node.imported && !args.with_receiver().any(|value| !value.labels().is_empty())) =>
             {
                 let result = if typed && !modelled { result } else { self.wrap_function(node, args, result) };
- self.give_to_callbacks(args, result) } None => self.unknown_call(Some(node), args),
+                self.give_to_callbacks(args, result)
+            }
+            None => self.unknown_call(Some(node), args),
         }
     }
 
