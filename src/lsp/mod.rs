@@ -13,7 +13,7 @@ mod project;
 mod requests;
 mod server;
 mod text;
-mod transport;
+pub mod transport;
 mod view;
 
 use std::path::PathBuf;
