@@ -29,6 +29,11 @@ fn named(guard: &Guard) -> String {
     format!("`{}` ({})", guard.name, at(&guard.test))
 }
 
+fn with_article(note: &str) -> String {
+    let has_one = note.split_once(' ').is_some_and(|(first, _)| matches!(first, "a" | "an" | "the"));
+    if has_one { note.to_owned() } else { format!("the {note}") }
+}
+
 fn quoted(located: &Located) -> String {
     let text = if located.text().is_empty() { located.claim().to_string() } else { located.text().to_owned() };
     format!("\"{}\" ({})", text.trim_end_matches('.'), located.at())
@@ -56,11 +61,11 @@ fn evidence(case: &Case) -> String {
     match (finding.verdict.status, step(case, StepRole::Source), step(case, StepRole::Sink)) {
         (Status::Declared, ..) => format!("The project itself declares the weakness at {}.", at(&finding.place)),
         (_, Some(source), Some(sink)) => format!(
-            "In {}, the {} ({}) reaches the {} ({}).",
+            "In {}, {} ({}) reaches {} ({}).",
             entry(case),
-            source.note,
+            with_article(&source.note),
             at(&source.place),
-            sink.note,
+            with_article(&sink.note),
             at(&sink.place)
         ),
         _ => format!("At {}: {}.", at(&finding.place), finding.message.trim_end_matches('.')),

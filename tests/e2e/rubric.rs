@@ -29,6 +29,16 @@ fn with_no_records_every_item_is_open() {
 }
 
 #[test]
+fn an_argument_names_the_source_and_the_sink_in_a_sentence() {
+    let project = Project::folder();
+    let page =
+        route("page", "", "").replace("open(request.form['target'], 'w').write('export')", "return request.form['a']");
+    project.write("console.py", format!("{HEAD}{page}"));
+    let counter = project.assess_route("POST /page")["counter_argument"].to_string();
+    assert!(counter.contains("the form field a (console.py:9) reaches an HTML response (console.py:9)."), "{counter}");
+}
+
+#[test]
 fn a_missing_boundary_closes_the_report_but_not_the_gate() {
     let project = project();
     let threats = THREATS.replace("# @boundary between Internet and #export (#edge)\n", "");
