@@ -93,8 +93,9 @@ impl Running {
         assert_eq!(self.with_status("not-reproduced").len(), FLAWS.len(), "{}", run.stdout);
 
         assert!(database() == before, "a probe changed the data");
-        let stored = project.everything_stored();
-        assert!(!["made-up-", "session=", "Bearer "].iter().any(|credential| stored.contains(credential)));
+        // A password, Flask's cookie, and the UUID that Express gives as a token.
+        let credential = regex::Regex::new(r"made-up-|session=|eyJ\w{8}|[0-9a-f]{8}-[0-9a-f]{4}-4").unwrap();
+        assert_eq!(credential.find(&project.everything_stored()).map(|found| found.as_str()), None);
     }
 }
 
