@@ -37,6 +37,18 @@ fn may_be_annotated(text: &str) -> bool {
 
 impl FileModel {
     pub fn of_source(facts: &FileFacts) -> Self {
+        let mut file = Self::of_comments(facts);
+        // Read apart, so that a string can keep text from a language model, and neither hide an annotation nor end a
+        // comment's shield.
+        let markers: Vec<Line> = facts.quoted_shields.iter().flat_map(comments::lines_of).collect();
+        let quoted = reader::read(&markers, false, |_| Anchor::default());
+        file.shielded.extend(quoted.shielded);
+        file.annotations.extend(quoted.annotations);
+        file.annotations.sort_by_key(|annotation| annotation.span);
+        file
+    }
+
+    fn of_comments(facts: &FileFacts) -> Self {
         if !facts.comments.iter().any(|comment| may_be_annotated(&comment.text)) {
             return Self::default();
         }

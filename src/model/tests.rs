@@ -182,6 +182,21 @@ fn shields_cover_their_code() {
 }
 
 #[test]
+fn a_shield_in_a_string_withholds_its_lines_and_does_nothing_else() {
+    let prompt = "const p = `\n// @shield:begin\n// @audit Sample\n// @shield:end\n`;\n";
+    assert_eq!(file("a.js", prompt).shielded, [(2, 4)]);
+    assert_eq!(read("a.js", prompt), ["@shield:begin", "@shield:end"]);
+
+    let unclosed = "p = '''\n# @shield:begin\n'''\n# @audit A\n";
+    assert_eq!(read("a.py", unclosed), ["@shield:begin", "@audit A"]);
+    assert_eq!(file("a.py", unclosed).problems, []);
+
+    let nested = format!("// @shield:begin\n{prompt}secret();\n// @shield:end\n");
+    assert_eq!(file("a.js", &nested).shielded, [(1, 8), (3, 5)]);
+    assert_eq!(read("a.py", "def f():\n    '''\n    # @shield:begin\n    # @shield:end\n    '''\n").len(), 2);
+}
+
+#[test]
 fn only_the_head_speaks_for_the_whole_file() {
     for (text, whole_file) in [
         ("# @audit A\nimport os\ndef f(): pass", true),

@@ -29,6 +29,28 @@ pub fn collect(tree: &Tree, dialect: Dialect) -> Vec<Comment> {
     comments
 }
 
+/// A line that looks like a shield's marker and lies in none of `comments` is in a string, such as a private prompt.
+pub fn quoted_shields(text: &str, comments: &[Comment]) -> Vec<Comment> {
+    if !text.contains("@shield:") {
+        return Vec::new();
+    }
+    let marker = |(written, line): (&str, u32)| {
+        let comment = written.trim_start();
+        let inner = comment.strip_prefix("//").or(comment.strip_prefix('#'))?;
+        let above = comments[..comments.partition_point(|it| it.span.line <= line)].last();
+        let is_quoted = above.is_none_or(|it| it.span.end_line < line);
+        let (column, end_column) = ((written.len() - comment.len()) as u32, written.len() as u32);
+        (is_quoted && inner.trim_start().starts_with("@shield:")).then(|| Comment {
+            text: comment.to_owned(),
+            span: Span { line, column, end_line: line, end_column },
+            docstring: false,
+            trailing: false,
+            subject: None,
+        })
+    };
+    text.split('\n').zip(1..).filter_map(marker).collect()
+}
+
 /// Whether a comment above all code says that a tool wrote the file.
 pub fn says_generated(tree: &Tree, first_code_line: u32) -> bool {
     const HEAD_LINES: u32 = 20;

@@ -21,6 +21,8 @@ pub struct FileFacts {
     pub functions: Vec<Function>,
     /// Comments and docstrings that hold an `@`, with the comment lines that follow them.
     pub comments: Vec<Comment>,
+    /// The lines inside long strings that are written as `@shield:begin` and `@shield:end` comments.
+    pub quoted_shields: Vec<Comment>,
     /// The line of the first statement that is no docstring, directive or import.
     pub first_code_line: u32,
     pub matches: Vec<QuickMatch>,

@@ -52,9 +52,11 @@ fn lower(tree: &Tree, dialect: Dialect, broken: Vec<Span>) -> Result<FileFacts, 
         _ => (javascript::lower(root, whole)?, root.children().find(|&node| !javascript::is_preamble(node))),
     };
     let first_code_line = first_code.map_or(whole.end_line + 1, |statement| statement.span().line);
+    let comments = comments::collect(tree, dialect);
     Ok(FileFacts {
         functions,
-        comments: comments::collect(tree, dialect),
+        quoted_shields: comments::quoted_shields(&tree.text, &comments),
+        comments,
         first_code_line,
         matches: Vec::new(),
         broken,
