@@ -30,20 +30,27 @@ impl Run<'_> {
     /// Fills in `outcome.past`. Where history cannot be read, a notice says so.
     pub(super) fn recall_entitlements(&mut self, outcome: &mut Outcome) -> Result<()> {
         let Some(git) = self.workspace.git() else { return Ok(()) };
-        let side = outcome.trusted.as_ref().unwrap_or(&outcome.tip);
-        let mut wanted = Vec::new();
-        for (located, claim) in entitlements(&side.model) {
-            if Pin::split_from(located.text()).0.is_some() || Citation::first_in(located.text()).is_none() {
-                continue;
-            }
-            match self.citing_commits(git, located, side) {
-                Ok(commits) => wanted.extend(commits.into_iter().map(|commit| (ledger::id_of(claim), commit))),
-                Err(error) => outcome.notices.push(format!(
-                    "The history of the @entitles at {} could not be read, so it may be stale unnoticed: {error:#}",
-                    located.at()
-                )),
+        let mut wanted: Vec<(String, String)> = Vec::new();
+        // A base's entitlement may have been stale already, which matters when the change renews or removes it.
+        for side in [outcome.trusted.as_ref().unwrap_or(&outcome.tip)].into_iter().chain(&outcome.bases) {
+            let recalled = wanted.len();
+            for (located, claim) in entitlements(&side.model) {
+                let id = ledger::id_of(claim);
+                let needs_none =
+                    Pin::split_from(located.text()).0.is_some() || Citation::first_in(located.text()).is_none();
+                if needs_none || wanted[..recalled].iter().any(|(known, _)| *known == id) {
+                    continue;
+                }
+                match self.citing_commits(git, located, side) {
+                    Ok(commits) => wanted.extend(commits.into_iter().map(|commit| (id.clone(), commit))),
+                    Err(error) => outcome.notices.push(format!(
+                        "The history of the @entitles at {} could not be read, so it may be stale unnoticed: {error:#}",
+                        located.at()
+                    )),
+                }
             }
         }
+        outcome.notices.dedup();
         let evaluated = self.evaluate_commits(git, wanted.iter().map(|(_, commit)| commit.as_str()))?;
         outcome.past = wanted.iter().map(|(id, commit)| (id.clone(), evaluated[commit.as_str()].clone())).collect();
         Ok(())

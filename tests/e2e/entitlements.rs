@@ -121,6 +121,15 @@ fn a_widened_guard_leaves_it_stale_until_a_person_renews_it() {
 }
 
 #[test]
+fn removing_a_stale_one_makes_nothing_new() {
+    let project = entitled();
+    widen(&project);
+    project.publish(&[]);
+    project.commit(&[("console.py", &console(""))]);
+    project.push().expect_status(0);
+}
+
+#[test]
 fn any_change_to_the_condition_is_a_change_to_the_guard() {
     let project = entitled();
     for (condition, holds) in [
