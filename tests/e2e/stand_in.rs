@@ -135,12 +135,16 @@ impl Project {
 
     /// The text of all that bugb keeps and reports here.
     pub fn everything_stored(&self) -> String {
+        self.stored_in(&[".bugb", "report", ".git/bugb"])
+    }
+
+    pub fn stored_in(&self, folders: &[&str]) -> String {
         fn gather(path: &Path) -> String {
             match std::fs::read_dir(path) {
                 Ok(entries) => entries.map(|entry| gather(&entry.unwrap().path())).collect(),
                 Err(_) => String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned(),
             }
         }
-        [".bugb", "report", ".git/bugb"].iter().map(|folder| gather(&self.root.join(folder))).collect()
+        folders.iter().map(|folder| gather(&self.root.join(folder))).collect()
     }
 }

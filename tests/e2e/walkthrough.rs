@@ -162,7 +162,8 @@ fn the_documented_walk_through_ends_in_a_redacted_advisory() {
         if key.is_empty() {
             key = app.project.assessment_of("::idor@")["key"].as_str().unwrap().to_owned();
         }
-        restricted.push(app.project.everything_stored().contains("A present for Alice"));
+        // The cache is left out: it holds the fixture's source, which holds the note.
+        restricted.push(app.project.stored_in(&[".bugb", "report"]).contains("A present for Alice"));
     }
     restricted.dedup();
     assert_eq!(restricted, [false, true, false], "bob's note is held from the proof until the submission");
