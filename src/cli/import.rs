@@ -53,6 +53,9 @@ fn import(files: &[PathBuf], root: &Path, local: &Local) -> Result<String> {
     let (mut batch, mut lines) = (Batch::new(clock::now())?, String::new());
     for file in files {
         let (results, assets) = imports::read(file, root, &mut batch)?;
+        if file.metadata()?.len() == 0 {
+            super::print_note(&format!("{} is empty: its tool found nothing, or did not finish", file.display()));
+        }
         lines += &format!(
             "{}: {}, {}\n",
             printable(&file.to_string_lossy()),

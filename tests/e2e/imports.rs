@@ -164,6 +164,7 @@ fn a_damaged_file_is_refused_with_its_position_and_changes_nothing() {
     let damaged = [
         (good[..good.len() - 30].to_owned(), "at line"),
         (good.replace("\"message\"", "\"massage\""), "a result has no message at line"),
+        (good.replace("\"startLine\": 1", "\"startLine\": \"one\""), "startLine is no whole number at line"),
         (good.replace("2.1.0", "1.0.0"), "reads 2.1.0"),
         ("{\"host\": \"a.example\"}\n{\"host\": \n".to_owned(), "line 2: column"),
         ("{\"name\": \"package\"}".to_owned(), "line 1: this object is not from"),
@@ -176,6 +177,15 @@ fn a_damaged_file_is_refused_with_its_position_and_changes_nothing() {
         project.bugb(&["import", "../good", "../bad"]).expect_status(2).expect_text("../bad").expect_text(fault);
         assert_eq!(project.read(STORE), before);
     }
+}
+
+#[test]
+fn nothing_is_dropped_or_played_down_in_silence() {
+    let project = Project::folder();
+    import(&project, "").expect_status(0).expect_text("is empty");
+    import(&project, "# hosts\ra.example\rb.example\r").expect_text("2 assets");
+    import(&project, r#"{"template-id": "a", "host": "a.example", "info": {"severity": "unknown"}}"#);
+    assert_eq!(stored(&project, "result", &["severity"]), ["medium"]);
 }
 
 #[test]
@@ -206,6 +216,17 @@ fn results_join_triage_and_never_the_hook() {
     project.commit(&[("app.py", SAFE_APP)]);
     project.push().expect_status(0);
     assert!(project.findings().is_empty());
+}
+
+#[test]
+fn a_rule_with_a_misleading_cwe_still_corroborates() {
+    let project = Project::folder();
+    project.write("app.py", flawed_app().replace("os.system", "eval"));
+    let sink = flawed_app().lines().position(|line| line.contains("os.system")).unwrap() + 1;
+    import(&project, sarif("Bandit", &[result("shell", "app.py", sink, "eval()")]).replace("shell", "B307"));
+    project.bugb(&["triage"]).expect_status(1);
+    let [finding] = project.findings().try_into().unwrap();
+    assert!(finding.to_string().contains("also reported by Bandit (B307)"), "{finding}");
 }
 
 #[test]

@@ -101,8 +101,8 @@ impl Event {
         imported.severity = match text("severity").to_lowercase().as_str() {
             "critical" => Severity::Critical,
             "high" => Severity::High,
-            "medium" => Severity::Medium,
-            _ => Severity::Low,
+            "low" | "info" => Severity::Low,
+            _ => Severity::Medium,
         };
         Ok((short_hash(&["nuclei", &rule, &imported.path]), Item::Result(imported)))
     }

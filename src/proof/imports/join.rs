@@ -24,6 +24,10 @@ const BROADER_CWE: [(&str, &str); 8] = [
     ("CWE-564", "CWE-89"),
 ];
 
+/// Widely used rules whose own number is another weakness's, by the end of their id, and the number that fits.
+const MISLABELLED: [(&str, &str); 5] =
+    [("B102", "CWE-94"), ("B307", "CWE-94"), ("B310", "CWE-918"), ("B701", "CWE-79"), ("tainted-sql-string", "CWE-89")];
+
 struct Joiner<'a> {
     ours: &'a mut [Finding],
     /// For each file, the findings of ours whose traces pass through it.
@@ -37,7 +41,11 @@ struct Joiner<'a> {
 pub fn join(local: &Local, ours: &mut [Finding], catalogue: &Catalogue) -> Result<Vec<Finding>> {
     let mut results = Vec::new();
     super::for_each(local, |Record { id, first_seen, item, .. }| {
-        if let Item::Result(imported) = item {
+        if let Item::Result(mut imported) = item {
+            if let Some((_, cwe)) = MISLABELLED.iter().find(|(rule, _)| imported.rule.rsplit('.').next() == Some(rule))
+            {
+                imported.cwe = vec![cwe.to_string()];
+            }
             results.push((first_seen, id, imported));
         }
         Ok(())

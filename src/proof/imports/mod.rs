@@ -71,7 +71,8 @@ fn for_each_line(path: &Path, mut each: impl FnMut(&str) -> Result<()>) -> Resul
         line.clear();
         let length = reader.by_ref().take(LONGEST_LINE).read_line(&mut line)? as u64;
         ensure!(length < LONGEST_LINE, "it is longer than 64 MiB, the limit for a line");
-        if line.trim().is_empty() { Ok(length) } else { each(line.trim()).map(|()| length) }
+        // A lone carriage return ends a line too.
+        line.split('\r').map(str::trim).filter(|part| !part.is_empty()).try_for_each(&mut each).map(|()| length)
     };
     let mut number = 1;
     while next().with_context(|| format!("line {number}"))? > 0 {

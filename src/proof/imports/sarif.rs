@@ -89,7 +89,8 @@ impl<'a> Reader<'a> {
         let mut imported = Imported::new(tool, id, &message, labels.iter().map(String::as_str).chain([id]));
         let location = &result["locations"][0]["physicalLocation"];
         imported.path = self.path(&location["artifactLocation"]);
-        imported.line = location["region"]["startLine"].as_u64().and_then(|line| line.try_into().ok()).unwrap_or(0);
+        let line = Option::deserialize(&location["region"]["startLine"]);
+        imported.line = line.ok().context("a result's startLine is no whole number")?.unwrap_or(0);
         imported.severity = severity(result, rule);
         imported.fix = brief(text(&result["fixes"][0]["description"]["text"]));
         Ok((self.identify(&imported, result), Item::Result(imported)))
