@@ -4,6 +4,11 @@ use std::sync::LazyLock;
 
 use crate::config::Settings;
 use crate::model::{self, Citation, FileModel, ThreatModel};
+use crate::pipeline::{Options, Pipeline, Request};
+use crate::proof::evidence::{Log, Redactor};
+use crate::proof::scope::{self, Target as Address};
+use crate::proof::{clock, local::Local, route};
+use crate::repo::{Key, RefUpdate, Store, Workspace};
 use crate::rules::Rules;
 use crate::syntax::facts::{Comment, Dialect, FileFacts};
 use crate::syntax::{self, ir::Span};
@@ -11,8 +16,18 @@ use crate::triage::{decision::Decision, ledger::Ledger};
 
 type Target = fn(&[u8]);
 
-const TARGETS: [(&str, Target); 4] =
-    [("annotations", annotations), ("records", records), ("settings", settings), ("source", source)];
+const TARGETS: [(&str, Target); 5] =
+    [("annotations", annotations), ("imports", imports), ("project", project), ("small", small), ("source", source)];
+
+/// The parsers that share the `small` target. An input's first line names the one that reads the rest.
+const SMALL: [(&str, Target); 6] = [
+    ("evidence", evidence),
+    ("messages", messages),
+    ("pack", pack),
+    ("records", records),
+    ("scope", scope_file),
+    ("settings", settings),
+];
 
 #[cfg(fuzzing)]
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -53,6 +68,14 @@ pub fn annotations(bytes: &[u8]) {
     assert_eq!(model::diff::changes(&model, &model), []);
 }
 
+fn small(bytes: &[u8]) {
+    for (name, parser) in SMALL {
+        if let Some([b'\n', rest @ ..]) = bytes.strip_prefix(name.as_bytes()) {
+            parser(rest);
+        }
+    }
+}
+
 /// Whatever is read can be written, and read again.
 fn records(bytes: &[u8]) {
     let text = syntax::decode(bytes);
@@ -64,8 +87,78 @@ fn records(bytes: &[u8]) {
     }
 }
 
+fn evidence(bytes: &[u8]) {
+    let folder = folder_with([(".bugb/local/evidence/log.jsonl", bytes)]);
+    let _ = Log::open(&Local::of(folder.path())).and_then(|mut log| log.verify());
+}
+
+fn pack(bytes: &[u8]) {
+    let folder = folder_with([(concat!(env!("BUGB_ENGINE"), "-0.bugb-pack"), bytes)]);
+    Store::open(folder.path().to_owned()).get(Key::of(&[]));
+}
+
 fn settings(bytes: &[u8]) {
     let _ = Settings::parse(&syntax::decode(bytes));
+}
+
+fn scope_file(bytes: &[u8]) {
+    let _ = scope::documented_exclusions(bytes);
+    let Ok(scope) = scope::parse(bytes, None) else { return };
+    for excluded in scope.out_of_scope.iter().filter_map(scope::Entry::example) {
+        assert!(scope.check_target(&excluded).is_err(), "{excluded:?}");
+    }
+}
+
+fn imports(bytes: &[u8]) {
+    let folder = folder_with([("scan", bytes)]);
+    let mut batch = crate::proof::imports::Batch::new(clock::now()).unwrap();
+    let _ = crate::proof::imports::read(&folder.path().join("scan"), folder.path(), &mut batch);
+}
+
+/// What other programs send, and the texts that a probe's request is made of.
+fn messages(mut bytes: &[u8]) {
+    let text = syntax::decode(bytes);
+    while crate::lsp::transport::read(&mut bytes).unwrap().is_some() {}
+    let _ = RefUpdate::parse_all(&text);
+    let _ = Address::parse(&text).map(|address| address.lenient_segments());
+    Redactor::default().all(&text);
+    for parameter in route::parameters(&text) {
+        route::collection(&text, parameter);
+    }
+    if let Some(path) = route::fill(&text, |_| "1".to_owned()) {
+        assert!(path.starts_with('/') && !path.starts_with("//"), "{path} would name another host");
+    }
+}
+
+/// The whole pipeline, on the files that form feeds part the input into.
+fn project(bytes: &[u8]) {
+    const PATHS: [&str; 10] = [
+        "app.py",
+        "app.ts",
+        "package.json",
+        "tsconfig.json",
+        "schema.prisma",
+        "templates/a.html",
+        ".gitattributes",
+        ".bugb/models/a.toml",
+        ".bugb/rules/a.toml",
+        ".bugb/rules/a.python.scm",
+    ];
+    let folder = folder_with(PATHS.into_iter().zip(bytes.split(|byte| *byte == b'\x0c')));
+    let pipeline = Pipeline::new(Workspace::open(folder.path()).unwrap(), Options { cache: false, progress: false });
+    match pipeline.run(&Request::default()) {
+        Ok(outcome) => assert_eq!(outcome.assessments.len(), outcome.tip.findings.len()),
+        Err(error) => assert!(format!("{error:#}").contains(".bugb/"), "only a faulty rule ends a run: {error:#}"),
+    }
+}
+
+fn folder_with<'a>(files: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, bytes) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(path, bytes)).unwrap();
+    }
+    folder
 }
 
 fn source(bytes: &[u8]) {

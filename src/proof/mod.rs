@@ -9,6 +9,6 @@ pub mod judge;
 mod listener;
 pub mod local;
 pub mod probe;
-mod route;
+pub mod route;
 pub mod scope;
 mod secrets;

@@ -17,6 +17,8 @@ use serde_json::{Value, json};
 pub use check::Denied;
 pub use entry::{Entry, Reach};
 pub use fields::Problem;
+#[cfg(any(test, fuzzing))]
+pub use lint::parse;
 pub use lint::{REQUIRED_FORBIDDEN, documented_exclusions};
 pub use target::{Target, is_loopback};
 
