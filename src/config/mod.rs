@@ -189,6 +189,10 @@ mod tests {
         let gate = GateSettings { severity: Severity::High, mode: GateMode::Warn, since: Some("v1.0".to_owned()) };
         assert_eq!((settings.version, settings.gate), (Some(1), gate));
         assert_eq!(settings.exclude.written(), ["legacy/", "*.gen.ts"]);
+        assert_eq!(settings.triage.hardened["ssrf"], Hardened::None);
+        let [member, admin] = settings.verify.identities.as_slice() else { panic!("{:?}", settings.verify) };
+        assert_eq!((member.login.as_ref().unwrap().token.as_deref(), admin.rank), (Some("token"), 2));
+        assert_eq!((settings.verify.body, settings.judge.max_questions), (BodyEncoding::Form, 10));
     }
 
     #[test]

@@ -29,6 +29,9 @@ pub enum Language {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
+    /// Of the file's format. It is checked before the rest is read.
+    #[serde(rename = "version")]
+    _version: Option<u32>,
     pub id: String,
     pub title: String,
     pub threat: String,

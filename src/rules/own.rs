@@ -3,8 +3,11 @@
 use super::catalogue::{Catalogue, Rule};
 use super::quick::QuickRule;
 use super::{RuleError, RuleFile, file_stem};
+use crate::config::parse_versioned_toml;
 
 const FOLDER: &str = ".bugb/rules/";
+/// The version of a rule's description that this build reads.
+const VERSION: u32 = 1;
 
 pub(super) fn load(files: &[RuleFile]) -> Result<(Catalogue, Vec<QuickRule>), RuleError> {
     let ending = |end| files.iter().filter(move |(path, _)| path.starts_with(FOLDER) && has_extension(path, end));
@@ -31,8 +34,11 @@ fn has_extension(path: &str, extension: &str) -> bool {
 }
 
 fn read_rule(path: &str, text: &str, known: &Catalogue) -> Result<Rule, RuleError> {
-    let rule: Rule = toml::from_str(text)
-        .map_err(|error| RuleError::at(path, text, error.span().map_or(0, |span| span.start), error.message()))?;
+    let rule: Rule = parse_versioned_toml(path, text, VERSION).map_err(|error| RuleError {
+        path: error.path,
+        line: error.line,
+        message: error.message,
+    })?;
     let is_cwe = |cwe: &String| cwe.strip_prefix("CWE-").is_some_and(|number| number.parse::<u32>().is_ok());
     let (key, message) = if rule.id != file_stem(path) {
         ("id", format!("`id` must be the file's name, \"{}\"", file_stem(path)))

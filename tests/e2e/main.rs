@@ -16,6 +16,7 @@ mod formats;
 mod imports;
 mod install;
 mod judge;
+mod own_formats;
 mod packaging;
 mod probes;
 mod push;
