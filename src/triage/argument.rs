@@ -60,7 +60,8 @@ fn evidence(case: &Case) -> String {
     let finding = case.finding;
     match (finding.verdict.status, step(case, StepRole::Source), step(case, StepRole::Sink)) {
         (Status::Declared, ..) => format!("The project itself declares the weakness at {}.", at(&finding.place)),
-        (_, Some(source), Some(sink)) => format!(
+        // An access flaw's sink is noted by what it does, and its message says that better.
+        (_, Some(source), Some(sink)) if !case.threat.is_ownership() => format!(
             "In {}, {} ({}) reaches {} ({}).",
             entry(case),
             with_article(&source.note),
@@ -239,5 +240,5 @@ fn reachability(case: &Case) -> Exchange {
         (None, Some(boundary)) => format!("The model puts a trust boundary at {} ({})", case.asset, boundary.at()),
         (None, None) => "bugb found no guard in the code that holds callers to that".to_owned(),
     };
-    (rebuttal, format!("{exposure}, and whoever supplies the input can {gain}. {evidence}"))
+    (rebuttal, format!("{exposure}, and whoever reaches it can {gain}. {evidence}"))
 }

@@ -34,6 +34,13 @@ const IMPACTS: &[Impact] = &[
     impact(&[1321], "UI:N/S:U/C:L/I:H/A:L", "change the properties of every object in the process"),
     impact(&[259, 321, 347, 798], "UI:N/S:U/C:H/I:H/A:N", "pass as someone whom the system trusts"),
     impact(&[295], "UI:N/S:U/C:H/I:H/A:N", "read and alter the connection from a place on its path"),
+    impact(&[327, 328], "UI:N/S:U/C:L/I:L/A:N", "read or forge what the algorithm was meant to protect"),
+    impact(&[330, 338], "UI:N/S:U/C:L/I:L/A:N", "guess a value that is meant to be secret"),
+    impact(&[614, 1004], "UI:N/S:U/C:L/I:N/A:N", "take a session's cookie from the network or from a script"),
+    impact(&[209], "UI:N/S:U/C:L/I:N/A:N", "learn the server's paths, libraries and queries"),
+    impact(&[532], "UI:N/S:U/C:L/I:N/A:N", "take a credential from the logs"),
+    impact(&[501], "UI:N/S:U/C:N/I:L/A:N", "choose session state that later requests trust"),
+    impact(&[113], "UI:R/S:C/C:L/I:L/A:N", "add headers to an answer that someone else receives"),
     impact(&[400, 1333], "UI:N/S:U/C:N/I:N/A:H", "keep the process busy with one request"),
 ];
 
@@ -76,6 +83,14 @@ mod tests {
     fn every_impact_gives_a_score() {
         for impact in IMPACTS {
             assert!(score(&format!("CVSS:3.1/AV:N/AC:L/PR:N/{}", impact.metrics)) > 5.0, "{}", impact.metrics);
+        }
+    }
+
+    #[test]
+    fn every_built_in_rule_has_an_impact() {
+        let known = |cwe: &String| IMPACTS.iter().flat_map(|it| it.cwes).any(|number| *cwe == format!("CWE-{number}"));
+        for rule in crate::rules::catalogue::Catalogue::default().iter() {
+            assert!(rule.cwe.iter().any(known), "{}", rule.id);
         }
     }
 }

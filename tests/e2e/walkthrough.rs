@@ -179,5 +179,7 @@ fn the_documented_walk_through_ends_in_a_redacted_advisory() {
     assert_eq!(json!(found), json!(["confirmed", "alice", "member", true, []]));
     assert!(advisory["timeline"][7]["at"].is_string());
     app.bugb(&["disclose", &key]).expect_text("alice read bob's object").expect_text("destroyed");
+    let counter = finding["assessment"]["counter_argument"].as_str().unwrap();
+    assert!(counter.ends_with("and nothing ties it to the caller."), "{counter}");
     app.bugb(&["evidence", "verify"]).expect_status(0);
 }
