@@ -8,6 +8,9 @@ use regex::{Captures, Regex};
 static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
     let spellings = [
         r"\(\?P<(\w+)>[^)]*\)",
+        // Flask and Django put the converter first. Bottle and Sanic put it last.
+        r"<(?:int|float|path|str|string|slug|uuid|any)(?:\([^<>]*\))?:(\w+)>",
+        r"<(\w+):(?:(?:int|float|path|str|slug|uuid|alpha|ymd)|re:[^<>]*|[^<>:]*[^\w<>:][^<>:]*)>",
         r"<(?:[^<>:]+:)?(\w+)>",
         r"\{(\w+)(?::[^}]*)?\}",
         r"\[+(?:\.\.\.)?(\w+)\]+",
@@ -58,6 +61,11 @@ mod tests {
         let spellings = [
             "/notes/<int:id>",
             "notes/<id>",
+            "/notes/<string(length=2):id>",
+            "/notes/<own:id>",
+            "/notes/<id:path>",
+            "/notes/<id:re:[a-z]+>",
+            "/notes/<id:[a-z]+>",
             "/notes/{id}",
             "/notes/{id:path}",
             "/notes/:id",
@@ -75,6 +83,7 @@ mod tests {
             assert!(matches(route, "/notes/7/") && !matches(route, "/notes/7/edit"), "{route}");
         }
         assert_eq!(fill("/files/(a|b)/.*", |_| String::new()), None);
+        assert_eq!(parameters("/<path:path>/<string:slug>/<day:int>"), ["path", "slug", "day"]);
         assert_eq!(collection("/teams/:team/notes/:id/edit", "id"), "notes");
     }
 }
