@@ -3,6 +3,7 @@
 mod add;
 mod clone;
 mod compare;
+mod editor;
 mod freeze;
 mod history;
 mod replay;
@@ -38,6 +39,8 @@ pub enum Command {
     History(history::Arguments),
     /// Measure time and memory, beside other scanners
     Speed(speed::Arguments),
+    /// Measure how soon `bugb lsp` answers an edit
+    Editor(editor::Arguments),
     /// Probe the applications in fixtures/, and print the exploit-verified rate
     Verify(verify::Arguments),
     /// Record the digests of a catalog, its draw and the list of used repositories
@@ -65,6 +68,7 @@ impl Command {
             Self::Compare(arguments) => compare::run(&arguments),
             Self::Replay(arguments) => replay::run(&arguments),
             Self::Speed(arguments) => speed::run(&arguments),
+            Self::Editor(arguments) => editor::run(&arguments),
             Self::Freeze(arguments) => freeze::run(&arguments),
             Self::Add(arguments) => add::run(&arguments),
             Self::Review(arguments) => review::run(&arguments),

@@ -1,6 +1,7 @@
 //! The programs under test, and what they found.
 
 pub mod hook;
+pub mod lsp;
 pub mod peer;
 pub mod process;
 mod sarif;

@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod curation;
+mod editor;
 mod formats;
 mod freezing;
 mod history;
