@@ -93,3 +93,18 @@ fn the_page_of_an_empty_folder_does_not_read_as_clean() {
         .bugb(&["triage", "--format", "html"])
         .expect_text("<h1>no Python, JavaScript or TypeScript was analysed");
 }
+
+#[test]
+fn the_drawing_starts_from_every_sender_and_no_two_lines_share_an_end() {
+    let project = Project::folder();
+    let flows = ["User -> Api", "Api -> Db", "Operator -> Admin", "Admin -> Db", "Api -> Files", "User -> Files"];
+    project.write("app.py", flows.map(|flow| format!("# @flows {flow}\n")).concat());
+    let page = project.bugb(&["triage", "--format", "html"]).stdout;
+    let all = |pattern: &str| -> Vec<String> {
+        let captures = regex::Regex::new(pattern).unwrap().captures_iter(&page).collect::<Vec<_>>();
+        captures.iter().flat_map(|it| it.iter().skip(1).flatten()).map(|it| it.as_str().to_owned()).collect()
+    };
+    assert_eq!(all(r#"translate\(24 \d+\)"><title>(\w+)"#), ["Operator", "User"]);
+    let ends = all(r#"class="flow" d="M(\d+ \d+)C[\d ]+ (\d+ \d+)""#);
+    assert_eq!(ends.iter().collect::<BTreeSet<_>>().len(), 2 * flows.len());
+}

@@ -7,21 +7,23 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use minijinja::{Value, context};
 
+use super::lines::{self, Line};
 use super::list;
 use crate::model::{Graph, Kind, ThreatModel};
 use crate::report::Row;
 use crate::report::text::{clip, count};
 
-const BOX_WIDTH: usize = 200;
-const BOX_HEIGHT: usize = 56;
-const COLUMN_PITCH: usize = 370;
-const ROW_PITCH: usize = 104;
+pub const BOX_WIDTH: usize = 200;
+pub const BOX_HEIGHT: usize = 56;
+pub const COLUMN_PITCH: usize = 370;
+const ROW_PITCH: usize = 128;
 const MARGIN: usize = 24;
 /// Assets that no flow or boundary joins stand in a grid of this many columns.
 const GRID_COLUMNS: usize = 3;
 const LONGEST_LABEL: usize = 24;
 
-type Cell = (usize, usize);
+/// A column and a row.
+pub type Cell = (usize, usize);
 
 /// All that joins two assets, which are in alphabetical order.
 #[derive(Default)]
@@ -53,6 +55,7 @@ pub fn draw(model: &ThreatModel, rows: &[Row]) -> Value {
             threats => list(threats),
         }
     };
+    let ends: Vec<[Cell; 2]> = links.keys().map(|&(a, b)| [cells[a], cells[b]]).collect();
     let extent = |axis: fn(Cell) -> usize| cells.values().map(|&cell| axis(corner(cell))).max().unwrap_or(0);
     context! {
         width => extent(|(x, _)| x) + COLUMN_PITCH,
@@ -60,7 +63,21 @@ pub fn draw(model: &ThreatModel, rows: &[Row]) -> Value {
         box_width => BOX_WIDTH,
         box_height => BOX_HEIGHT,
         assets => list(graph.threats.iter().map(asset)),
-        links => list(links.iter().map(|(&(a, b), link)| line((a, cells[a]), (b, cells[b]), link))),
+        links => list(links.iter().zip(lines::route(&ends)).map(|((&names, link), line)| describe(names, link, line))),
+    }
+}
+
+fn describe((a, b): (&str, &str), link: &Link, Line { path, label: (x, y) }: Line) -> Value {
+    let joined = |words: &BTreeSet<&str>| words.iter().copied().collect::<Vec<_>>().join(", ");
+    let (mechanisms, boundaries) = (joined(&link.mechanisms), joined(&link.boundaries));
+    context! {
+        a, b, path, x, y,
+        forwards => link.forwards,
+        backwards => link.backwards,
+        mechanism_label => clip(&mechanisms, LONGEST_LABEL),
+        boundary_label => clip(&boundaries, LONGEST_LABEL),
+        mechanisms => &mechanisms,
+        boundaries => &boundaries,
     }
 }
 
@@ -86,19 +103,26 @@ fn place<'a>(graph: &'a Graph, links: &Links<'a>) -> BTreeMap<&'a str, Cell> {
     }
     let sources: BTreeSet<&str> = graph.flows.keys().map(|(source, _)| source.as_str()).collect();
     let targets: BTreeSet<&str> = graph.flows.keys().map(|(_, target)| target.as_str()).collect();
-    let mut starts: Vec<&str> = neighbours.keys().copied().collect();
-    starts.sort_by_key(|name| (!sources.contains(name), targets.contains(name)));
-    let (mut cells, mut seen, mut top) = (BTreeMap::new(), BTreeSet::new(), 0);
-    for start in starts {
-        if !seen.insert(start) {
-            continue;
-        }
+    let rank = |name: &&str| (!sources.contains(name), targets.contains(name));
+    let columns_from = |first: Vec<&'a str>| -> Vec<Vec<&'a str>> {
+        let mut seen: BTreeSet<&str> = first.iter().copied().collect();
         let next = |column: &Vec<&'a str>| {
             let next: Vec<&str> =
                 column.iter().flat_map(|name| &neighbours[name]).copied().filter(|name| seen.insert(name)).collect();
             (!next.is_empty()).then_some(next)
         };
-        let columns: Vec<Vec<&str>> = std::iter::successors(Some(vec![start]), next).collect();
+        std::iter::successors(Some(first), next).collect()
+    };
+    let mut starts: Vec<&str> = neighbours.keys().copied().collect();
+    starts.sort_by_key(rank);
+    let (mut cells, mut top) = (BTreeMap::new(), 0);
+    for start in starts {
+        if cells.contains_key(start) {
+            continue;
+        }
+        // Everything that only sends stands on the left.
+        let part = columns_from(vec![start]).concat();
+        let columns = columns_from(part.into_iter().filter(|it| *it == start || rank(it) == (false, false)).collect());
         let height = columns.iter().map(Vec::len).max().unwrap_or(0);
         for (x, column) in columns.iter().enumerate() {
             let first = top + (height - column.len()) / 2;
@@ -106,36 +130,11 @@ fn place<'a>(graph: &'a Graph, links: &Links<'a>) -> BTreeMap<&'a str, Cell> {
         }
         top += height;
     }
-    let alone = graph.threats.keys().map(String::as_str).filter(|name| !seen.contains(name));
+    let alone = graph.threats.keys().map(String::as_str).filter(|name| !neighbours.contains_key(name));
     cells.extend(alone.enumerate().map(|(n, name)| (name, (n % GRID_COLUMNS, top + n / GRID_COLUMNS))));
     cells
 }
 
-fn corner((column, row): Cell) -> (usize, usize) {
+pub fn corner((column, row): Cell) -> (usize, usize) {
     (MARGIN + column * COLUMN_PITCH, MARGIN + row * ROW_PITCH)
-}
-
-fn line((a, a_cell): (&str, Cell), (b, b_cell): (&str, Cell), link: &Link) -> Value {
-    let gap = COLUMN_PITCH - BOX_WIDTH;
-    // Where the line meets a box, and the curve's control point beside it.
-    let end = |own: Cell, other: Cell| {
-        let (x, y) = corner(own);
-        let (edge, control) = if other.0 < own.0 { (x, x - gap / 2) } else { (x + BOX_WIDTH, x + BOX_WIDTH + gap / 2) };
-        (edge, control, y + BOX_HEIGHT / 2)
-    };
-    let ((x1, c1, y1), (x2, c2, y2)) = (end(a_cell, b_cell), end(b_cell, a_cell));
-    let joined = |words: &BTreeSet<&str>| words.iter().copied().collect::<Vec<_>>().join(", ");
-    let (mechanisms, boundaries) = (joined(&link.mechanisms), joined(&link.boundaries));
-    context! {
-        a, b,
-        path => format!("M{x1} {y1}C{c1} {y1} {c2} {y2} {x2} {y2}"),
-        x => (x1 + 3 * c1 + 3 * c2 + x2) / 8,
-        y => y1.midpoint(y2),
-        forwards => link.forwards,
-        backwards => link.backwards,
-        mechanism_label => clip(&mechanisms, LONGEST_LABEL),
-        boundary_label => clip(&boundaries, LONGEST_LABEL),
-        mechanisms => &mechanisms,
-        boundaries => &boundaries,
-    }
 }

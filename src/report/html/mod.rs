@@ -1,6 +1,7 @@
 //! One web page that holds everything, loads nothing, and reads well with its script switched off.
 
 mod drawing;
+mod lines;
 
 use std::collections::BTreeSet;
 
