@@ -1,12 +1,10 @@
 // page.mjs EVENTFUL.html LARGE.html: uses the HTML report in headless Chromium. tests/e2e/clients.rs writes the pages.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { launch } from "./chromium.mjs";
 
 const [eventful, large] = process.argv.slice(2).map((path) => pathToFileURL(path).href);
-const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
-const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+const browser = await launch();
 
 /**
  * Runs `use` on the page, offline, and fails on any error, dialog or further request.

@@ -16,6 +16,8 @@ mod formats;
 mod imports;
 mod install;
 mod judge;
+mod lsp;
+mod mcp;
 mod own_formats;
 mod packaging;
 mod probes;
