@@ -1,6 +1,6 @@
 //! The project as the solver looks things up in it.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
@@ -16,12 +16,14 @@ pub struct Program<'a> {
     pub project: &'a Project,
     models: &'a Models,
     pub modules: Modules<'a>,
+    /// The form of each guard's condition, which many routes share.
+    pub conditions: Mutex<FxHashMap<Site, String>>,
     templates: OnceLock<FxHashMap<&'a str, Vec<usize>>>,
 }
 
 impl<'a> Program<'a> {
     pub fn new(project: &'a Project, models: &'a Models) -> Self {
-        Self { project, models, modules: Modules::new(project), templates: OnceLock::new() }
+        Self { project, models, modules: Modules::new(project), conditions: Mutex::default(), templates: OnceLock::new() }
     }
 
     pub fn unit(&self, index: u32) -> &'a Unit {

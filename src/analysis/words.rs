@@ -1,33 +1,43 @@
 //! What names suggest. A name is only ever a hint: it can quieten a finding or describe a guard, and
 //! it decides nothing that the code's behaviour shows.
 
-use crate::rules::models::{Kinds, SinkKind};
+use std::cell::RefCell;
 
-/// The words of `snake_case`, `camelCase`, `kebab-case` or a path, in lower case.
+use ustr::UstrMap;
+
+use crate::rules::models::{Kinds, SinkKind};
+use crate::syntax::ir::Name;
+
+/// The words of `snake_case`, `camelCase`, `kebab-case` or a path, as they are written.
+fn split(name: &str) -> impl Iterator<Item = &str> {
+    let (bytes, mut at) = (name.as_bytes(), 0);
+    let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
+    std::iter::from_fn(move || {
+        let start = at + bytes[at..].iter().position(is_letter)?;
+        let starts_word = |at: usize| {
+            let ends_acronym = bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase);
+            bytes[at].is_ascii_uppercase() && (!bytes[at - 1].is_ascii_uppercase() || ends_acronym)
+        };
+        at = (start + 1..bytes.len()).find(|at| !is_letter(&bytes[*at]) || starts_word(*at)).unwrap_or(bytes.len());
+        Some(&name[start..at])
+    })
+}
+
+/// The words of a name, in lower case.
 pub fn words(name: &str) -> Vec<String> {
-    let mut words: Vec<String> = Vec::new();
-    let mut previous = ' ';
-    let mut letters = name.chars().peekable();
-    while let Some(letter) = letters.next() {
-        let ends_acronym = previous.is_uppercase() && letters.peek().is_some_and(|next| next.is_lowercase());
-        let starts =
-            !previous.is_alphanumeric() || (letter.is_uppercase() && (!previous.is_uppercase() || ends_acronym));
-        match words.last_mut() {
-            _ if !letter.is_alphanumeric() => {}
-            Some(word) if !starts => word.extend(letter.to_lowercase()),
-            _ => words.push(letter.to_lowercase().collect()),
-        }
-        previous = letter;
-    }
-    words
+    split(name).map(str::to_lowercase).collect()
 }
 
 /// Whether a word of the name is in the list, where `stem*` stands for any word that starts so.
 pub fn has_word(name: &str, list: &str) -> bool {
-    let fits = |word: &String| {
-        list.split(' ').any(|entry| entry.strip_suffix('*').map_or(entry == word, |stem| word.starts_with(stem)))
-    };
-    words(name).iter().any(fits)
+    let list = list.as_bytes();
+    split(name).map(str::as_bytes).any(|word| {
+        let starts = memchr::memchr_iter(word[0].to_ascii_lowercase(), list).filter(|at| *at == 0 || list[at - 1] == b' ');
+        starts.map(|at| &list[at..]).any(|entry| {
+            let same = entry.iter().zip(word).take_while(|(own, letter)| **own == letter.to_ascii_lowercase()).count();
+            entry.get(same) == Some(&b'*') || (same == word.len() && matches!(entry.get(same), None | Some(b' ')))
+        })
+    })
 }
 
 pub fn names_role(name: &str) -> bool {
@@ -80,9 +90,7 @@ fn refers_to(name: &str, list: &str) -> bool {
 }
 
 pub fn names_key(name: &str) -> bool {
-    words(name)
-        .last()
-        .is_some_and(|word| ["id", "ids", "pk", "pks", "uuid", "uuids", "uid", "slug"].contains(&word.as_str()))
+    split(name).last().is_some_and(|word| has_word(word, "id ids pk pks uuid uuids uid slug"))
 }
 
 pub fn names_check(name: &str) -> bool {
@@ -102,7 +110,7 @@ pub fn names_fault(name: &str) -> bool {
 
 /// A check of this name throws when it fails.
 pub fn names_assertion(name: &str) -> bool {
-    words(name).first().is_some_and(|verb| {
+    split(name).next().is_some_and(|verb| {
         has_word(verb, "assert* ensure require validate verify check authorize authorise enforce throw raise")
     })
 }
@@ -146,7 +154,13 @@ pub fn sanitises(name: &str) -> Kinds {
 }
 
 /// The status that an error's or a constant's name stands for.
-pub fn refusal_status(name: &str) -> Option<u16> {
+pub fn refusal_status(name: Name) -> Option<u16> {
+    // Every returned and thrown value is asked this.
+    thread_local!(static KNOWN: RefCell<UstrMap<Option<u16>>> = RefCell::default());
+    KNOWN.with_borrow_mut(|known| *known.entry(name).or_insert_with(|| status_in(&name)))
+}
+
+fn status_in(name: &str) -> Option<u16> {
     const SIGNS: [(&str, u16); 14] = [
         ("unauthori", 401),
         ("unauthenticated", 401),

@@ -93,7 +93,7 @@ impl Object {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Heap<'a> {
     below: Option<&'a Heap<'a>>,
     changed: FxHashMap<ObjectId, Object>,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::chain::Chain;
 use super::digest;
 use super::label::{Event, Label, Moment, Source};
 use crate::rules::models::Kinds;
@@ -11,7 +12,10 @@ use crate::syntax::ir::Name;
 /// Identifies one test in the code.
 pub type TestId = u64;
 
-const MAX_CHECKS: usize = 96;
+/// Past the first, only checks of inputs are kept.
+const MANY_CHECKS: usize = 48;
+const MAX_CHECKS: usize = 192;
+const MAX_FAILED: usize = 256;
 
 #[derive(Clone, Debug)]
 pub struct Checked {
@@ -48,12 +52,42 @@ impl Passed {
 }
 
 #[derive(Clone, Debug, Default)]
+pub struct Guards(Option<Arc<Vec<Passed>>>);
+
+impl std::ops::Deref for Guards {
+    type Target = [Passed];
+
+    fn deref(&self) -> &[Passed] {
+        self.0.as_ref().map_or(&[], |guards| guards)
+    }
+}
+
+impl<'g> IntoIterator for &'g Guards {
+    type Item = &'g Passed;
+    type IntoIter = std::slice::Iter<'g, Passed>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+impl Guards {
+    pub fn edit(&mut self) -> &mut Vec<Passed> {
+        Arc::make_mut(self.0.get_or_insert_default())
+    }
+
+    fn is_same(&self, other: &Self) -> bool {
+        std::ptr::eq(&**self, &**other)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Facts {
-    pub checks: Vec<Checked>,
-    pub guards: Vec<Passed>,
+    pub checks: Chain<Checked>,
+    pub guards: Guards,
     /// Tests that failed on some path to here. Where such a path joins one that passed, the test
     /// protects nothing; a path that merely went round the test leaves it in force in part.
-    pub failed: Vec<TestId>,
+    pub failed: Chain<TestId>,
     /// The status of a refusal that every path to here has sent.
     pub refused: Option<u16>,
     /// A refusal that some path to here has sent, and then carried on.
@@ -67,7 +101,7 @@ pub struct Facts {
 pub struct Known(Option<Arc<Facts>>);
 
 static NOTHING: Facts =
-    Facts { checks: Vec::new(), guards: Vec::new(), failed: Vec::new(), refused: None, answered: None, markup: None };
+    Facts { checks: Chain::EMPTY, guards: Guards(None), failed: Chain::EMPTY, refused: None, answered: None, markup: None };
 
 impl std::ops::Deref for Known {
     type Target = Facts;
@@ -97,27 +131,43 @@ impl Known {
     }
 
     pub fn fail(&mut self, test: TestId) {
-        if !self.failed.contains(&test) {
-            self.edit().failed.push(test);
+        if self.failed.len() < MAX_FAILED {
+            self.edit().failed.push(test, 0);
         }
     }
 
+    fn has_failed(&self, test: TestId) -> bool {
+        self.failed.iter().any(|failed| *failed == test)
+    }
+
+    /// Forgets the failures since `before` that only some of a function's ways out had.
+    pub fn keep_failures_of_all<'k>(&mut self, before: &Self, exits: impl Iterator<Item = &'k Self> + Clone) {
+        let mut failed = self.failed.shared_with(&before.failed).clone();
+        for test in self.failed.after(&failed.clone()) {
+            if exits.clone().all(|exit| exit.failed.after(exit.failed.shared_with(&before.failed)).any(|own| own == test)) {
+                failed.push(*test, 0);
+            }
+        }
+        self.edit().failed = failed;
+    }
+
     pub fn check(&mut self, check: Checked) {
-        let facts = self.edit();
-        let full = facts.checks.len() >= MAX_CHECKS;
-        match facts.checks.iter_mut().find(|known| known.test == check.test && known.source == check.source) {
-            Some(known) => (known.proves, known.doubts) = (known.proves | check.proves, known.doubts | check.doubts),
-            None if !full => facts.checks.push(check),
-            None => {}
+        let limit = if check.source.input().is_some() { MAX_CHECKS } else { MANY_CHECKS };
+        if self.checks.len() < limit && !self.has_check(&check) {
+            let digest = digest((check.source, check.proves, check.doubts));
+            self.edit().checks.push(check, digest);
         }
     }
 
     pub fn pass(&mut self, guard: Passed) {
-        let facts = self.edit();
-        facts.failed.retain(|test| *test != guard.test);
-        match facts.guards.iter_mut().find(|known| known.is(&guard)) {
-            Some(known) => known.everywhere |= guard.everywhere,
-            None => facts.guards.push(guard),
+        if self.has_failed(guard.test) {
+            let old = std::mem::take(&mut self.edit().failed);
+            old.iter().filter(|test| **test != guard.test).for_each(|test| self.fail(*test));
+        }
+        match self.guards.iter().position(|known| known.is(&guard)) {
+            Some(at) if guard.everywhere && !self.guards[at].everywhere => self.edit().guards.edit()[at].everywhere = true,
+            Some(_) => {}
+            None => self.edit().guards.edit().push(guard),
         }
     }
 
@@ -128,9 +178,9 @@ impl Known {
         }
         let mut both = self.clone();
         if !other.is_empty() && !self.is_same(other) {
-            other.checks.iter().for_each(|check| both.check(check.clone()));
+            other.checks.after(other.checks.shared_with(&self.checks)).for_each(|check| both.check(check.clone()));
             other.guards.iter().for_each(|guard| both.pass(guard.clone()));
-            other.failed.iter().for_each(|test| both.fail(*test));
+            other.failed.after(other.failed.shared_with(&self.failed)).for_each(|test| both.fail(*test));
             let facts = both.edit();
             facts.refused = other.refused.or(facts.refused);
             facts.answered = other.answered.clone().or(facts.answered.take());
@@ -141,29 +191,34 @@ impl Known {
 
     /// What holds here and did not hold `before`.
     pub fn since(&self, before: &Self) -> Self {
+        let mut gained = Self::default();
         if self.is_same(before) {
-            return Self::default();
+            return gained;
         }
-        let is_old =
-            |guard: &Passed| before.guards.iter().any(|old| old.is(guard) && old.everywhere >= guard.everywhere);
-        let facts = Facts {
-            checks: self.checks.iter().filter(|check| !before.has_check(check)).cloned().collect(),
-            guards: self.guards.iter().filter(|guard| !is_old(guard)).cloned().collect(),
-            failed: self.failed.iter().filter(|test| !before.failed.contains(test)).copied().collect(),
-            refused: self.refused.filter(|_| before.refused.is_none()),
-            answered: self.answered.clone().filter(|_| before.answered.is_none()),
-            markup: self.markup.filter(|_| self.markup != before.markup),
-        };
-        let nothing = facts.checks.is_empty() && facts.guards.is_empty() && facts.failed.is_empty();
-        if nothing && facts.answered.is_none() && facts.markup.is_none() {
-            Self::default()
-        } else {
-            Self(Some(facts.into()))
+        self.checks.after(self.checks.shared_with(&before.checks)).for_each(|check| gained.check(check.clone()));
+        if !self.guards.is_same(&before.guards) {
+            let is_old =
+                |guard: &Passed| before.guards.iter().any(|old| old.is(guard) && old.everywhere >= guard.everywhere);
+            self.guards.iter().filter(|guard| !is_old(guard)).for_each(|guard| gained.pass(guard.clone()));
         }
+        self.failed.after(self.failed.shared_with(&before.failed)).for_each(|test| gained.fail(*test));
+        let answered = self.answered.clone().filter(|_| before.answered.is_none());
+        let markup = self.markup.filter(|_| self.markup != before.markup);
+        if !gained.is_empty() || answered.is_some() || markup.is_some() {
+            let facts = gained.edit();
+            (facts.refused, facts.answered, facts.markup) =
+                (self.refused.filter(|_| before.refused.is_none()), answered, markup);
+        }
+        gained
     }
 
     fn has_check(&self, check: &Checked) -> bool {
-        self.checks.iter().any(|own| own.test == check.test && own.source == check.source && own.proves == check.proves)
+        self.checks.iter().any(|own| {
+            own.test == check.test
+                && own.source == check.source
+                && own.proves == check.proves
+                && (check.doubts - own.doubts - own.proves).is_empty()
+        })
     }
 
     /// One of the two paths was taken.
@@ -171,30 +226,43 @@ impl Known {
         if self.is_same(other) {
             return self.clone();
         }
-        let mut joined = Self::default();
+        let (checks, failed) = (self.checks.shared_with(&other.checks), self.failed.shared_with(&other.failed));
+        let same_guards = self.guards.is_same(&other.guards);
+        let mut joined = Self(Some(Arc::new(Facts {
+            checks: checks.clone(),
+            guards: if same_guards { self.guards.clone() } else { Guards::default() },
+            failed: failed.clone(),
+            refused: self.refused.and(other.refused),
+            answered: self.answered.clone().or_else(|| other.answered.clone()),
+            markup: self.markup.min(other.markup).or(self.markup).or(other.markup),
+        })));
         for (side, rest) in [(self, other), (other, self)] {
-            side.checks.iter().filter_map(|check| rest.check_after_join(check)).for_each(|check| joined.check(check));
-            let has_another = rest.guards.iter().any(|theirs| !side.guards.iter().any(|own| own.test == theirs.test));
-            for guard in &side.guards {
-                match rest.guards.iter().find(|theirs| theirs.is(guard)) {
-                    Some(theirs) => {
-                        joined.pass(Passed { everywhere: guard.everywhere && theirs.everywhere, ..guard.clone() })
-                    }
-                    None if rest.failed.contains(&guard.test) && !has_another => {}
-                    None => joined.pass(Passed { everywhere: false, ..guard.clone() }),
+            side.checks.after(checks).filter_map(|check| rest.check_after_join(check)).for_each(|check| joined.check(check));
+            if !same_guards {
+                side.guards_after_join(rest).for_each(|guard| joined.pass(guard));
+            }
+        }
+        // Once the path that passed a test has joined the one that failed it, the failure has had its effect.
+        for (side, rest) in [(self, other), (other, self)] {
+            for test in side.failed.after(failed) {
+                let is_spent = rest.checks.after(checks).any(|check| check.test == *test)
+                    && joined.checks.after(checks).all(|check| check.test != *test);
+                let is_known = joined.failed.after(failed).any(|known| known == test);
+                if !is_spent && !is_known && !joined.guards.iter().any(|guard| guard.test == *test) {
+                    joined.fail(*test);
                 }
             }
         }
-        for test in self.failed.iter().chain(&other.failed) {
-            if !joined.guards.iter().any(|guard| guard.test == *test) {
-                joined.fail(*test);
-            }
-        }
-        let facts = joined.edit();
-        facts.refused = self.refused.and(other.refused);
-        facts.answered = self.answered.clone().or_else(|| other.answered.clone());
-        facts.markup = self.markup.min(other.markup).or(self.markup).or(other.markup);
         joined
+    }
+
+    fn guards_after_join<'k>(&'k self, rest: &'k Self) -> impl Iterator<Item = Passed> {
+        let has_another = rest.guards.iter().any(|theirs| !self.guards.iter().any(|own| own.test == theirs.test));
+        self.guards.iter().filter_map(move |guard| match rest.guards.iter().find(|theirs| theirs.is(guard)) {
+            Some(theirs) => Some(Passed { everywhere: guard.everywhere && theirs.everywhere, ..guard.clone() }),
+            None if !has_another && rest.has_failed(guard.test) => None,
+            None => Some(Passed { everywhere: false, ..guard.clone() }),
+        })
     }
 
     /// What is left of another path's check once that path has joined this one.
@@ -204,7 +272,7 @@ impl Known {
             proves |= own.proves;
             hedges |= own.proves | own.doubts;
         }
-        if !self.failed.contains(&check.test) && !check.absent {
+        if !check.absent && !self.has_failed(check.test) {
             hedges = Kinds::ALL;
         }
         let (proves, doubts) = (check.proves & proves, (check.proves | check.doubts) & hedges);
@@ -239,9 +307,18 @@ impl Known {
         }
     }
 
-    pub fn digest(&self) -> u64 {
-        let checks = self.checks.iter().map(|check| digest((check.source, check.proves, check.doubts)));
+    /// A digest of the checks on a source or on its fields.
+    pub fn shown_of(&self, source: &Source) -> u64 {
+        let checks = self.checks.iter().filter(|check| check.source.covers(source) || source.covers(&check.source));
+        checks.map(|check| digest((check.source, check.proves, check.doubts))).fold(0, u64::wrapping_add)
+    }
+
+    pub fn guards_digest(&self) -> u64 {
         let guards = self.guards.iter().map(|guard| digest((guard.test, guard.everywhere)));
-        checks.chain(guards).fold(digest((self.refused, self.markup)), u64::wrapping_add)
+        guards.fold(digest((self.refused, self.markup)), u64::wrapping_add)
+    }
+
+    pub fn digest(&self) -> u64 {
+        self.guards_digest().wrapping_add(self.checks.digest())
     }
 }

@@ -1,5 +1,6 @@
 //! What the solver computes with: abstract values, the labels on them, and what a path has established.
 
+mod chain;
 pub mod heap;
 pub mod known;
 pub mod label;
@@ -12,7 +13,8 @@ pub fn digest(value: impl Hash) -> u64 {
     let mut hasher = rustc_hash::FxHasher::default();
     value.hash(&mut hasher);
     // Fx alone mixes too weakly for a digest that is fed back into another.
-    xxhash_rust::xxh3::xxh3_64(&hasher.finish().to_le_bytes())
+    let product = u128::from(hasher.finish() ^ 0x9e37_79b9_7f4a_7c15) * 0xd6e8_feb8_6659_fd93;
+    (product >> 64) as u64 ^ product as u64
 }
 
 /// Interns a constant once, for names that the solver compares often.

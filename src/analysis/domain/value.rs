@@ -220,6 +220,15 @@ impl Shape {
         }
     }
 
+    fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Constant(mine), Self::Constant(theirs)) => mine == theirs,
+            (Self::Text(mine), Self::Text(theirs)) => mine == theirs,
+            (Self::Object(mine), Self::Object(theirs)) => mine == theirs,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other) && self.id() == other.id(),
+        }
+    }
+
     /// Shapes that link calls are kept in preference to the rest.
     fn links(&self) -> bool {
         match self {
@@ -419,6 +428,10 @@ impl Value {
         self.shapes().iter().filter_map(|shape| if let Shape::Foreign(node) = shape { Some(node) } else { None })
     }
 
+    pub fn may_hold_labels(&self) -> bool {
+        !self.labels().is_empty() || self.objects().next().is_some()
+    }
+
     pub fn is_function(&self) -> bool {
         self.closures().next().is_some()
     }
@@ -431,11 +444,8 @@ impl Value {
 
 impl Data {
     fn add_shape(&mut self, shape: &Shape) {
-        if !self.shapes.is_empty() {
-            let id = shape.id();
-            if self.shapes.iter().any(|known| known.id() == id) {
-                return;
-            }
+        if self.shapes.iter().any(|known| known.is(shape)) {
+            return;
         }
         let minor = self.shapes.iter().filter(|known| !known.links()).count();
         if self.shapes.len() < MAX_SHAPES && (shape.links() || minor < MAX_TEXTS) {

@@ -17,7 +17,7 @@ use super::solver::RouteParam;
 use crate::rules::models::routing::{Style, View};
 use crate::syntax::ir::Name;
 pub use load::load;
-pub use run::{Run, run};
+pub use run::{Run, run_all};
 pub use undeclared::undeclared;
 
 /// An entry point, and all that is needed to run it.

@@ -2,10 +2,15 @@
 
 use std::sync::Arc;
 
-use super::{Plan, Target};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::{Plan, PlannedLayer, Target};
+use crate::analysis::domain::digest;
+use crate::analysis::domain::label::FunctionRef;
 use crate::analysis::domain::heap::ObjectId;
 use crate::analysis::domain::known::{Known, Passed};
-use crate::analysis::domain::value::{Args, Value};
+use crate::analysis::domain::value::{Args, Shape, Value};
 use crate::analysis::solver::log::Log;
 use crate::analysis::solver::{Handler, Machine, World};
 use crate::rules::models::routing::View;
@@ -18,18 +23,64 @@ pub struct Run {
     pub guards: Vec<Passed>,
 }
 
-pub fn run<'a>(world: &'a World<'a>, plan: Plan) -> Run {
-    let mut machine = Machine::over(world, plan.registration);
-    let function = plan.function.unwrap_or_default();
-    machine.handler =
-        Some(Handler { function, style: plan.style.clone(), params: plan.params.clone(), schema: plan.schema.clone() });
-    for layer in &plan.layers {
+/// Runs each plan. Those that start with the same middleware go on from one run of it.
+pub fn run_all<'a>(world: &'a World<'a>, plans: Vec<Plan>) -> Vec<Run> {
+    let mut groups: Vec<Vec<(usize, Plan)>> = Vec::new();
+    let mut positions = FxHashMap::default();
+    for (order, plan) in plans.into_iter().enumerate() {
+        let at = *positions.entry(start_of(&plan)).or_insert(groups.len());
+        groups.resize_with(groups.len().max(at + 1), Vec::new);
+        groups[at].push((order, plan));
+    }
+    let run_group = |group: Vec<(usize, Plan)>| {
+        let (_, first) = &group[0];
+        let mut start = Machine::over(world, first.registration);
+        start.handler = Some(Handler { function: FunctionRef::default(), ..handler_of(first) });
+        pass_layers(&mut start, shared_layers(first));
+        let wanted = group.into_par_iter().with_max_len(1).filter(|_| !world.program.project.cancel.is_set());
+        wanted.map(move |(order, plan)| (order, run(start.fork(), plan)))
+    };
+    let mut runs: Vec<_> = groups.into_par_iter().with_max_len(1).flat_map(run_group).collect();
+    runs.sort_by_key(|(order, _)| *order);
+    runs.into_iter().map(|(_, run)| run).collect()
+}
+
+fn shared_layers(plan: &Plan) -> &[PlannedLayer] {
+    &plan.layers[..plan.layers.iter().take_while(|layer| layer.shared && plan.schema.is_none()).count()]
+}
+
+/// All that the run of a plan's shared middleware depends on.
+fn start_of(plan: &Plan) -> (Name, Vec<u64>) {
+    let layers = shared_layers(plan).iter().map(|layer| {
+        let shapes: Vec<_> = layer.applied.value.shapes().iter().map(Shape::id).collect();
+        digest((layer.applied.site, layer.style.id, shapes))
+    });
+    let takes_params = shared_layers(plan).iter().any(|layer| layer.style.rest.is_some());
+    let params = plan.params.iter().flatten().filter(|_| takes_params);
+    (plan.style.id, layers.chain(params.map(|param| digest((param.name, param.clears, param.doubts)))).collect())
+}
+
+fn handler_of(plan: &Plan) -> Handler {
+    let (function, style) = (plan.function.unwrap_or_default(), plan.style.clone());
+    Handler { function, style, params: plan.params.clone(), schema: plan.schema.clone() }
+}
+
+fn pass_layers(machine: &mut Machine, layers: &[PlannedLayer]) {
+    for layer in layers {
         let flows = machine.log.flows.len();
+        machine.renew_budget(layer.applied.site);
         machine.pass_layer(&layer.applied, &layer.style);
         if layer.shared {
             machine.log.flows.truncate(flows);
         }
     }
+}
+
+fn run(mut machine: Machine, plan: Plan) -> Run {
+    machine.log.total = 0; machine.log.by.clear(); //STAT
+    machine.handler = Some(handler_of(&plan));
+    pass_layers(&mut machine, &plan.layers[shared_layers(&plan).len()..]);
+    machine.log.layered = machine.log.total; //STAT
     machine.renew_budget(plan.registration);
     match &plan.target {
         Target::Function(handler) => drop(machine.call_in_style(handler, &plan.style)),
@@ -108,5 +159,5 @@ fn guards_of(log: &Log, last: &Known) -> Vec<Passed> {
         .chain(log.at_end.iter().flat_map(|end| &end.guards).filter(in_time))
         .chain(at_all_work)
         .for_each(|guard| all.pass(guard.clone()));
-    all.guards.clone()
+    all.guards.to_vec()
 }

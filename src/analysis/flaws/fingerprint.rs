@@ -1,5 +1,7 @@
 //! The form of a guard's condition, so that an added `or` or another operator counts as a change to what it tests.
 
+use std::sync::PoisonError;
+
 use serde_json::Value;
 
 use crate::analysis::domain::label::Site;
@@ -8,10 +10,13 @@ use crate::syntax::ir::{Expr, Span, Stmt};
 
 /// The whole condition around `site`, without its positions and the names of its variables.
 pub fn condition_at(program: &Program, site: Site) -> String {
-    let condition = find(&program.function(site.function).body().statements, site.span);
-    let mut form = serde_json::to_value(condition).unwrap_or_default();
-    scrub(&mut form);
-    form.to_string()
+    let form = || {
+        let condition = find(&program.function(site.function).body().statements, site.span);
+        let mut form = serde_json::to_value(condition).unwrap_or_default();
+        scrub(&mut form);
+        form.to_string()
+    };
+    program.conditions.lock().unwrap_or_else(PoisonError::into_inner).entry(site).or_insert_with(form).clone()
 }
 
 fn find(statements: &[Stmt], at: Span) -> Option<&Expr> {

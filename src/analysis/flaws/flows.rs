@@ -32,7 +32,7 @@ pub fn gather(program: &Program, entries: &[Entry], resources: &Resources, analy
     }
     for entry in entries {
         for flow in worst_flows(&entry.run.log, entry.point.kind) {
-            let guards = describe::guards(program, entry.run, &flow.known.guards);
+            let guards = || describe::guards(program, entry.run, &flow.known.guards);
             match describe::input(&flow.label.source) {
                 Some(input) => direct(
                     program,
@@ -44,7 +44,7 @@ pub fn gather(program: &Program, entries: &[Entry], resources: &Resources, analy
                     analysis,
                 ),
                 None => {
-                    analysis.flaws.extend(stored(program, entry, flow, &writes).map(|flaw| Flaw { guards, ..flaw }))
+                    analysis.flaws.extend(stored(program, entry, flow, &writes).map(|flaw| Flaw { guards: guards(), ..flaw }))
                 }
             }
         }
@@ -73,7 +73,7 @@ pub fn gather_from_loading(program: &Program, log: &Log, analysis: &mut Analysis
                 registration: place,
                 guards: Vec::new(),
             };
-            direct(program, &point, flow, input, Vec::new(), flow.doubtful || kind == EntryKind::CommandLine, analysis);
+            direct(program, &point, flow, input, Vec::new, flow.doubtful || kind == EntryKind::CommandLine, analysis);
         }
     }
 }
@@ -203,7 +203,7 @@ fn direct(
     point: &EntryPoint,
     flow: &Flow,
     input: Input,
-    guards: Vec<crate::analysis::Guard>,
+    guards: impl FnOnce() -> Vec<crate::analysis::Guard>,
     doubtful: bool,
     analysis: &mut Analysis,
 ) {
@@ -229,9 +229,12 @@ fn direct(
         (2, true) | (_, false) => Confidence::Medium,
         _ => Confidence::Low,
     };
+    if is_checked && confidence == Confidence::Low {
+        return;
+    }
     let mut trace = Trace::new(program, point);
     trace.follow(label, describe::phrase(&input), Some(flow.kind));
-    let flaw = Flaw { guards, ..finish(program, point, flow, input, trace, confidence) };
+    let flaw = Flaw { guards: guards(), ..finish(program, point, flow, input, trace, confidence) };
     if !is_checked && confidence != Confidence::High && point.kind != EntryKind::Queue {
         analysis.unchecked.push(flaw.clone());
     }

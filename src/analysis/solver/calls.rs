@@ -8,26 +8,12 @@ use std::sync::Arc;
 use super::{Exit, Frame, Machine};
 use crate::analysis::domain::heap::Kind;
 use crate::analysis::domain::known::Known;
-use crate::analysis::domain::label::{Activation, Event, Label, Marks, activations};
+use crate::analysis::domain::label::{Activation, Event, Label, Marks};
 use crate::analysis::domain::value::{Args, Closure, Shape, Truth, Value};
-use crate::analysis::domain::{digest, word};
+use crate::analysis::domain::word;
 use crate::syntax::ir::{Arg, Call, CallStyle, Constant, Expr, FunctionKind, Name, Param, ParamKind};
 
-const MAX_DEPTH: u32 = 24;
-/// Calls that are given nothing of the request are followed only to learn what they return.
-const MAX_IDLE_DEPTH: u32 = 4;
-const MAX_IDLE_STEPS: u32 = 20_000;
-const MAX_STEPS: u32 = 120_000;
-
 impl<'a> Machine<'a> {
-    pub(super) fn has_budget(&self) -> bool {
-        self.steps < MAX_IDLE_STEPS
-    }
-
-    pub(super) fn is_exhausted(&self) -> bool {
-        self.steps >= MAX_STEPS
-    }
-
     pub(super) fn eval_call(&mut self, frame: &mut Frame<'a>, call: &Call) -> Value {
         let (receiver, callee) = match &call.callee {
             Expr::Member(base, name, span) => {
@@ -158,95 +144,27 @@ impl<'a> Machine<'a> {
         if !self.is_loading() {
             closure.layers.iter().rev().for_each(|layer| self.pass_decorator(layer));
         }
-        let captures = closure.scope.is_some_and(|scope| self.heap.get(scope).live);
-        let given = closure.this.iter().chain(args.values()).any(|value| self.matters(value, 2));
-        let idle = !(given || captures || self.depth == 0 || (callback && self.idle_depth == 0));
-        if !self.may_follow(closure, idle) {
+        let interest = self.interest_in(closure, args, callback);
+        if !self.may_follow(closure, args, interest) {
             return self.skipped_call(closure, args);
         }
-        let key = digest((
-            closure.id(),
-            callback,
-            closure.this.iter().chain(args.values()).fold(0, |all, value| digest((all, self.fingerprint(value, 2)))),
-        ));
-        let key_with_facts = digest((key, self.known.digest()));
-        if let Some((value, known)) = self.results.get(&key).or_else(|| self.results.get(&key_with_facts)).cloned() {
-            self.known = known.unwrap_or_else(|| self.known.clone());
-            return value;
-        }
-        let (before, work) = (self.known.clone(), self.log.work());
-        let idle_depth = self.idle_depth;
-        self.idle_depth = if idle { idle_depth + 1 } else { 0 };
-        let result = self.invoke(closure, args, callback);
-        self.idle_depth = idle_depth;
-        let result = self.mark_wrapper(result, args);
-        // Set-up code is called for its effects, and a local closure reads variables that may have changed.
-        if self.alive && !self.is_loading() && !captures {
-            match idle && work == self.log.work() && self.known.since(&before).is_empty() {
-                true => self.results.insert(key, (result.clone(), None)),
-                false => self.results.insert(key_with_facts, (result.clone(), Some(self.known.clone()))),
-            };
-        }
-        result
-    }
-
-    fn may_follow(&mut self, closure: &Closure, idle: bool) -> bool {
-        let recursion = activations(&self.stack).filter(|activation| activation.callee == closure.function).count();
-        if idle {
-            return recursion == 0 && self.idle_depth < MAX_IDLE_DEPTH && self.depth < MAX_DEPTH && self.has_budget();
-        }
-        let limit = match () {
-            () if self.depth >= MAX_DEPTH => "calls nest more than 24 deep",
-            () if self.is_exhausted() => "more than 120,000 steps",
-            () => return recursion < 2 && (recursion == 0 || self.has_budget()),
+        let mark = match self.recall(closure, args, callback) {
+            Ok(result) => return result,
+            Err(mark) => mark,
         };
-        let outermost = activations(&self.stack).last().map_or(self.site.function, |activation| activation.callee);
-        if !self.log.limits.contains(&(outermost, limit)) {
-            self.log.limits.push((outermost, limit));
-        }
-        false
+        let outer = (self.interest, self.interest_depth);
+        (self.interest, self.interest_depth) = (interest, if interest == outer.0 { outer.1 + 1 } else { 1 });
+        let result = self.invoke(closure, args, callback);
+        (self.interest, self.interest_depth) = outer;
+        let result = self.mark_wrapper(result, args);
+        self.remember(closure, mark, &result);
+        result
     }
 
     fn skipped_call(&mut self, closure: &Closure, args: &Args) -> Value {
         let result =
             Value::labelled(args.values().flat_map(|value| self.deep_labels(value)).map(|label| label.guessed()));
         self.with_return_hint(closure, result)
-    }
-
-    /// Whether a function that is given this value could do something with the request.
-    pub(super) fn matters(&self, value: &Value, depth: u32) -> bool {
-        let matters = |shape: &Shape| match shape {
-            Shape::Function(_) => depth == 2,
-            Shape::Resolver(_) => true,
-            Shape::Foreign(node) => {
-                node.live || (self.is_loading() && node.parent.is_some() && !node.states.is_empty())
-            }
-            Shape::Object(id) => {
-                let object = self.heap.get(*id);
-                object.live
-                    || (depth > 0
-                        && object
-                            .values()
-                            .take(32)
-                            .chain(object.parents.iter().filter(|_| object.is_container()))
-                            .any(|value| self.matters(value, depth - 1)))
-            }
-            _ => false,
-        };
-        !value.labels().is_empty() || value.shapes().iter().any(matters)
-    }
-
-    fn fingerprint(&self, value: &Value, depth: u32) -> u64 {
-        let labels =
-            value.labels().iter().map(|label| digest((label.source, label.cleared, label.doubted, label.marks)));
-        let shapes = value.shapes().iter().map(|shape| match shape {
-            Shape::Object(id) if depth > 0 => {
-                let values = self.heap.get(*id).values().take(32).filter(|value| !value.is_function());
-                values.fold(shape.id(), |all, value| digest((all, self.fingerprint(value, depth - 1))))
-            }
-            _ => shape.id(),
-        });
-        labels.chain(shapes).fold(0, u64::wrapping_add)
     }
 
     fn invoke(&mut self, closure: &Closure, args: &Args, callback: bool) -> Value {
@@ -268,7 +186,9 @@ impl<'a> Machine<'a> {
             closure.this.as_ref().filter(|_| self.is_python() && function.header.kind == FunctionKind::Plain);
         self.bind_params(&mut frame, receiver, args);
         let (decisions, nesting) = (self.log.decisions, std::mem::take(&mut self.nesting));
+        let (t, i) = (self.log.total, std::mem::take(&mut self.log.inner)); //STAT
         self.run_block(&mut frame, &body.statements, true);
+        { let spent = self.log.total - t; let e = self.log.by.entry(closure.function).or_default(); e.0 += spent - self.log.inner; e.1 += 1; self.log.inner = i + spent; } //STAT
         self.nesting = nesting;
         if is_handler {
             let served = frame.exits.iter().map(|exit| &exit.known).filter(|known| known.refused.is_none());
@@ -366,8 +286,8 @@ impl<'a> Machine<'a> {
                 let tells = result.truth().is_some_and(|truth| {
                     truth.sides().any(|side| side.answered.is_none()) && truth.sides().count() == 2
                 });
+                known.keep_failures_of_all(before, exits.iter().map(|exit| &exit.known));
                 let facts = known.edit();
-                facts.failed.retain(|test| exits.iter().all(|exit| exit.known.failed.contains(test)));
                 facts.refused = if callback { before.refused } else { facts.refused.filter(|status| *status != 0) };
                 facts.answered = if tells || callback { before.answered.clone() } else { facts.answered.take() };
             }

@@ -162,7 +162,7 @@ impl Machine<'_> {
             gained
                 .checks
                 .iter()
-                .chain(result.truth().into_iter().flat_map(|truth| truth.sides()).flat_map(|side| &side.checks))
+                .chain(result.truth().into_iter().flat_map(|truth| truth.sides()).flat_map(|side| side.checks.iter()))
         };
         let judged = checks().fold(Kinds::NONE, |all, check| all | check.weak.map_or(Kinds::NONE, |(_, kinds)| kinds));
         let result = result.clone().relabelled(|label| {

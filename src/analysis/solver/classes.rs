@@ -240,11 +240,11 @@ impl<'a> Machine<'a> {
         let class = self.only_implementation(class, &info).unwrap_or(class);
         let instance = self.new_instance(class);
         self.heap.attach(key, instance);
-        let (depth, steps) = (std::mem::take(&mut self.idle_depth), std::mem::take(&mut self.steps));
+        let (depth, steps) = (std::mem::take(&mut self.interest_depth), std::mem::take(&mut self.steps));
         let branches = std::mem::replace(&mut self.heap.edit(instance).depth, self.branches + 1);
         self.aside(|machine| machine.initialise(instance, &Args { more: Some(Value::UNKNOWN), ..Args::default() }));
         self.heap.edit(instance).depth = branches;
-        (self.idle_depth, self.steps) = (depth, steps + self.steps / 4);
+        (self.interest_depth, self.steps) = (depth, steps + self.steps / 4);
         Some(instance)
     }
 

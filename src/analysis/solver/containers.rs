@@ -48,7 +48,7 @@ impl Machine<'_> {
     /// The labels on a value and in its containers, each with the innermost field name above it that is no operator.
     pub(super) fn labels_by_field(&self, value: &Value) -> Vec<(Option<Name>, Label)> {
         let mut found = Vec::new();
-        self.gather_labels(value, None, MAX_DEPTH, &mut found, &mut 256);
+        self.gather_labels(value, None, MAX_DEPTH, &mut found, &mut 400);
         found
     }
 
@@ -60,14 +60,19 @@ impl Machine<'_> {
         found: &mut Vec<(Option<Name>, Label)>,
         budget: &mut u32,
     ) {
-        found.extend(value.labels().iter().map(|label| (field, label.clone())));
+        for label in value.labels() {
+            match found.iter_mut().find(|(name, known)| *name == field && known.source == label.source) {
+                Some((_, known)) => known.absorb(label),
+                None => found.push((field, label.clone())),
+            }
+        }
+        *budget = budget.saturating_sub(1 + value.labels().len() as u32);
         for id in value.objects() {
-            let object = self.heap.get(id);
-            if !object.is_container() || self.heap.is_untouched(id) || depth == 0 || *budget == 0 {
+            if depth == 0 || *budget == 0 || self.heap.is_untouched(id) || !self.heap.get(id).is_container() {
                 continue;
             }
-            *budget -= 1;
-            for (name, inner) in object.fields.iter().take(MAX_WIDTH) {
+            let object = self.heap.get(id);
+            for (name, inner) in object.fields.iter().take(MAX_WIDTH).filter(|(_, inner)| inner.may_hold_labels()) {
                 let is_operator = (name.starts_with('$') && *name != "$where")
                     || ["where", "in", "equals", "AND", "OR", "data", "connect"].contains(&name.as_str());
                 self.gather_labels(inner, if is_operator { field } else { Some(*name) }, depth - 1, found, budget);

@@ -1,6 +1,6 @@
 //! Expressions and variables.
 
-use super::{Frame, Machine};
+use super::{Frame, Interest, Machine};
 use crate::analysis::domain::heap::{Kind, Object, ObjectId};
 use crate::analysis::domain::known::Known;
 use crate::analysis::domain::label::{FunctionRef, Label};
@@ -14,6 +14,7 @@ use crate::syntax::ir::{
 impl<'a> Machine<'a> {
     pub(super) fn eval(&mut self, frame: &mut Frame<'a>, expr: &Expr) -> Value {
         self.steps += 1;
+        self.log.total += 1; //STAT
         match expr {
             Expr::Unknown | Expr::Caught => Value::UNKNOWN,
             Expr::Constant(constant) => (*constant).into(),
@@ -131,7 +132,7 @@ impl<'a> Machine<'a> {
                 Sharing::Written => (local.name, value.clone().opened()),
                 _ => (local.name, value.clone()),
             });
-            let (kind, live) = (Kind::Scope(frame.outer), self.world.is_some() && self.idle_depth == 0);
+            let (kind, live) = (Kind::Scope(frame.outer), self.world.is_some() && self.interest != Interest::Idle);
             self.heap.add(Object { kind, fields: fields.collect(), depth: frame.branches, live, ..Object::default() })
         })
     }
@@ -324,7 +325,7 @@ impl<'a> Machine<'a> {
 
     fn jsx(&mut self, frame: &mut Frame<'a>, element: &Element) -> Value {
         // While loading, and with nothing of a request in reach, a page's markup leads nowhere.
-        if self.is_loading() || self.idle_depth > 0 {
+        if self.is_loading() || self.interest == Interest::Idle {
             return Value::UNKNOWN;
         }
         let tag = self.eval(frame, &element.tag);

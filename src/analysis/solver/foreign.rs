@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Machine;
+use super::{Interest, Machine};
 use crate::analysis::domain::heap::ObjectId;
 use crate::analysis::domain::label::{Label, Marks, Origin};
 use crate::analysis::domain::value::{Args, Closure, Foreign, Shape, Value};
@@ -154,6 +154,7 @@ impl<'a> Machine<'a> {
         let field = row.field.as_ref().zip(args).and_then(|(field, args)| self.one(field, args)?.text());
         let mut label = self.input(row.kind, field, row.text);
         self.log.reads_input |= self.log.at_start.is_some();
+        self.log.inputs += 1;
         label.cleared |= row.clears;
         let value = value.with_labels([label]);
         let schema =
@@ -356,7 +357,7 @@ impl<'a> Machine<'a> {
         let is_distinct = words::words(&node.step).len() > 1 || (candidates.len() == 1 && node.states.is_empty());
         if !is_distinct
             || !(1..=MAX_NAMESAKES).contains(&candidates.len())
-            || !args.values().any(|value| self.matters(value, 2))
+            || !args.values().any(|value| self.interest_of(value, 2) == Interest::Input)
         {
             return None;
         }

@@ -1,6 +1,6 @@
 //! Loads modules on first import, and resolves the names that come from outside a file.
 
-use super::{Frame, Machine};
+use super::{Frame, Interest, Machine};
 use crate::analysis::domain::heap::{Kind, ObjectId};
 use crate::analysis::domain::label::{FunctionRef, Site};
 use crate::analysis::domain::value::{Data, Shape, Value};
@@ -29,8 +29,8 @@ impl<'a> Machine<'a> {
         }
         let function = FunctionRef { unit, id: 0 };
         let outer = (self.site, self.stack.take(), std::mem::take(&mut self.known), self.alive);
-        let counters = (self.branches, self.depth, self.idle_depth, self.steps, std::mem::take(&mut self.nesting));
-        (self.branches, self.depth, self.idle_depth, self.steps, self.alive) = (0, 0, 0, 0, true);
+        let counters = (self.branches, self.depth, self.interest, self.steps, std::mem::take(&mut self.nesting));
+        (self.branches, self.depth, self.interest, self.steps, self.alive) = (0, 0, Interest::Input, 0, true);
         self.site = self.program.site(function);
         let (scope, exports) = (self.allocate(Kind::Scope(None)), self.allocate(Kind::Plain));
         let module = self.allocate(Kind::Plain);
@@ -42,7 +42,7 @@ impl<'a> Machine<'a> {
         self.import_depth -= 1;
         self.modules.to_mut()[unit as usize] = Some(ModuleState { scope, module, loading: false });
         (self.site, self.stack, self.known, self.alive) = outer;
-        (self.branches, self.depth, self.idle_depth, self.steps, self.nesting) = counters;
+        (self.branches, self.depth, self.interest, self.steps, self.nesting) = counters;
     }
 
     pub(super) fn import(&mut self, from: u32, import: Name) -> Value {

@@ -6,8 +6,9 @@ use crate::rules::models::SinkKind;
 use crate::rules::models::access::Effect;
 use crate::syntax::ir::Name;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Log {
+    pub total: u64, pub layered: u64, pub by: rustc_hash::FxHashMap<FunctionRef, (u64, u64)>, pub inner: u64, //STAT
     pub flows: Vec<Flow>,
     pub accesses: Vec<Access>,
     /// What held at each sink that the handler reached, whatever it was given.
@@ -24,11 +25,14 @@ pub struct Log {
     pub limits: Vec<(FunctionRef, &'static str)>,
     /// The handler reads a part of the request.
     pub reads_input: bool,
+    /// How many times a part of the request was read.
+    pub inputs: u32,
     /// How many branches were decided by the request's data.
     pub decisions: u32,
 }
 
 /// A labelled value at a sink. Harmless ones are kept, so that a lost check can be noticed.
+#[derive(Clone)]
 pub struct Flow {
     pub kind: SinkKind,
     pub label: Label,
@@ -43,6 +47,7 @@ pub struct Flow {
     pub known: Known,
 }
 
+#[derive(Clone)]
 pub struct Access {
     /// As the code names it. `None` when it could not be told.
     pub resource: Option<Name>,
@@ -64,6 +69,7 @@ impl Access {
 }
 
 /// A guard that was computed and then had no say.
+#[derive(Clone)]
 pub struct Neglected {
     pub how: Neglect,
     pub at: Moment,

@@ -25,6 +25,7 @@ pub mod registry;
 mod schemas;
 mod sinks;
 mod statements;
+mod summaries;
 mod templates;
 mod text;
 
@@ -46,6 +47,7 @@ use imports::ModuleState;
 use log::Log;
 pub use patterns::Pattern;
 use registry::Registry;
+use summaries::{Interest, Summaries};
 
 /// The program once its modules have loaded. Nothing changes it afterwards.
 pub struct World<'a> {
@@ -78,16 +80,18 @@ pub struct Machine<'a> {
     handed_on: Vec<Known>,
     /// How many conditional branches are open.
     branches: u32,
-    /// How many calls are in progress, and how many of the latest were given nothing of the request.
+    /// How many calls are in progress.
     depth: u32,
-    idle_depth: u32,
+    /// What the latest call was given, and how many calls in a row were given the same.
+    interest: Interest,
+    interest_depth: u32,
     import_depth: u32,
     /// How many lookups through bases, spreads and re-exports are in progress.
     nesting: u32,
     /// Work done by this run, or by the module being loaded.
     steps: u32,
     ids: u64,
-    results: FxHashMap<u64, (Value, Option<Known>)>,
+    summaries: Summaries,
 }
 
 #[derive(Clone)]
@@ -170,12 +174,13 @@ impl<'a> Machine<'a> {
             handed_on: Vec::new(),
             branches: 0,
             depth: 0,
-            idle_depth: 0,
+            interest: Interest::Input,
+            interest_depth: 0,
             import_depth: 0,
             nesting: 0,
             steps: 0,
             ids: 0,
-            results: FxHashMap::default(),
+            summaries: Summaries::default(),
         }
     }
 
@@ -196,6 +201,19 @@ impl<'a> Machine<'a> {
     pub fn over(world: &'a World<'a>, site: Site) -> Self {
         let (heap, modules) = (Heap::over(&world.heap), Cow::Borrowed(&world.modules[..]));
         Self { heap, world: Some(world), modules, ids: world.ids, site, ..Self::loading(world.program) }
+    }
+
+    /// A copy that goes on from here, between one middleware and the next.
+    pub fn fork(&self) -> Self {
+        Self {
+            heap: self.heap.clone(),
+            world: self.world,
+            modules: self.modules.clone(),
+            log: self.log.clone(),
+            known: self.known.clone(),
+            ids: self.ids,
+            ..Self::loading(self.program)
+        }
     }
 
     /// Starts afresh on a piece of set-up code, with a budget of its own.

@@ -1,10 +1,14 @@
 //! What a regular expression or a replacement proves, judged by the characters that it lets through.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use regex_syntax::hir::{Class, Hir, HirKind};
+use ustr::UstrMap;
 
 use crate::analysis::domain::value::{Shape, Value};
 use crate::rules::models::{Kinds, SinkKind};
-use crate::syntax::ir::Constant;
+use crate::syntax::ir::{Constant, Name};
 
 pub const DENY_LIST: &str = "a deny-list, which misses what its author did not think of";
 const UNANCHORED: &str = "the pattern is not anchored at both ends";
@@ -101,27 +105,28 @@ impl Effect {
 }
 
 pub struct Pattern {
-    hir: Hir,
+    hir: Rc<Hir>,
     global: bool,
+}
+
+fn parsed(source: Name) -> Option<Rc<Hir>> {
+    thread_local!(static PARSED: RefCell<UstrMap<Option<Rc<Hir>>>> = RefCell::default());
+    let parse = || {
+        let mut parser = regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build();
+        parser.parse(&source.replace("\\Z", "\\z").replace("\\0", "\\x00")).ok().map(Rc::new)
+    };
+    PARSED.with_borrow_mut(|parsed| parsed.entry(source).or_insert_with(parse).clone())
 }
 
 impl Pattern {
     /// `None` for an unknown value, or for syntax such as look-ahead that cannot be judged.
     pub fn of(value: &Value, text_is_pattern: bool) -> Option<Self> {
-        let parse = |source: &str| {
-            regex_syntax::ParserBuilder::new()
-                .unicode(false)
-                .utf8(false)
-                .build()
-                .parse(&source.replace("\\Z", "\\z").replace("\\0", "\\x00"))
-                .ok()
-        };
         value.shapes().iter().find_map(|shape| match shape {
             Shape::Constant(Constant::Pattern { source, flags }) => {
-                Some(Self { hir: parse(source)?, global: flags.contains('g') })
+                Some(Self { hir: parsed(*source)?, global: flags.contains('g') })
             }
-            Shape::Constant(Constant::Text(text)) if text_is_pattern => Some(Self { hir: parse(text)?, global: true }),
-            Shape::Constant(Constant::Text(text)) => Some(Self { hir: Hir::literal(text.as_bytes()), global: false }),
+            Shape::Constant(Constant::Text(text)) if text_is_pattern => Some(Self { hir: parsed(*text)?, global: true }),
+            Shape::Constant(Constant::Text(text)) => Some(Self { hir: Hir::literal(text.as_bytes()).into(), global: false }),
             _ => None,
         })
     }

@@ -3,7 +3,7 @@
 use super::guards::is_credential;
 use super::log::{Neglect, Neglected};
 use super::statements::Side;
-use super::{Frame, Machine};
+use super::{Frame, Interest, Machine};
 use crate::analysis::domain::known::{Known, Passed};
 use crate::analysis::domain::label::{Label, Origin};
 use crate::analysis::domain::value::{Shape, Value};
@@ -20,12 +20,12 @@ impl<'a> Machine<'a> {
         };
         value.shapes().iter().find_map(|shape| match shape {
             Shape::Constant(Constant::Integer(status @ 400..=599)) => Some(*status as u16),
-            Shape::Constant(Constant::Text(text)) if text.len() < 40 => words::refusal_status(text),
+            Shape::Constant(Constant::Text(text)) if text.len() < 40 => words::refusal_status(*text),
             Shape::Foreign(node) if !node.live || node.args.is_some() => {
-                words::refusal_status(&node.name()).or_else(|| {
+                words::refusal_status(node.name()).or_else(|| {
                     let args = node.args.as_ref()?;
                     let to_login =
-                        node.name().to_ascii_lowercase().contains("redirect") && args.values().any(names_login);
+                        words::has_word(&node.name(), "redirect") && args.values().any(names_login);
                     inside(&mut args.values()).or(to_login.then_some(401))
                 })
             }
@@ -38,7 +38,7 @@ impl<'a> Machine<'a> {
                     .filter(|(name, _)| words::has_word(name, "status code error"))
                     .map(|(_, status)| status);
                 class
-                    .and_then(|info| words::refusal_status(&info.syntax.name))
+                    .and_then(|info| words::refusal_status(info.syntax.name))
                     .or_else(|| inside(&mut statuses.chain(object.items.iter().skip(1).take(1))))
             }
             _ => None,
@@ -183,6 +183,7 @@ impl<'a> Machine<'a> {
                     .known
                     .edit()
                     .guards
+                    .edit()
                     .retain(|passed| gained[this].guards.iter().all(|wrong| wrong.test != passed.test));
                 frame.exits[sides[this].exits.clone()].iter_mut().for_each(|exit| exit.known.fail(guard.test));
                 frame.exits[sides[other].exits.clone()].iter_mut().for_each(|exit| exit.known.pass(guard.clone()));
@@ -212,7 +213,7 @@ impl<'a> Machine<'a> {
         let asks_about_request = tested
             .foreigns()
             .flat_map(|node| node.chain())
-            .any(|node| node.live || node.args.iter().flat_map(|args| args.values()).any(|arg| self.matters(arg, 1)));
+            .any(|node| node.live || node.args.iter().flat_map(|args| args.values()).any(|arg| self.interest_of(arg, 1) != Interest::Idle));
         let is_about_objects = subjects.iter().any(|source| {
             source.record().is_some() || source.last_field().is_some_and(|field| words::names_key(&field))
         });

@@ -82,6 +82,10 @@ impl Registry {
         }
     }
 
+    pub fn declared(&self) -> usize {
+        self.routers.len() + self.mounts.len() + self.routes.len() + self.resources.len()
+    }
+
     pub fn note_closure(&mut self, closure: &Arc<Closure>) {
         if self.functions_seen.insert(closure.function) {
             self.closures.push(closure.clone());

@@ -1,0 +1,91 @@
+//! A list that shares its start with the lists that it grew from, so that two paths are compared only where they differ.
+
+use std::sync::Arc;
+
+#[derive(Debug)]
+pub struct Chain<T>(Option<Arc<Link<T>>>);
+
+#[derive(Debug)]
+struct Link<T> {
+    item: T,
+    length: usize,
+    digest: u64,
+    before: Chain<T>,
+}
+
+impl<T> Clone for Chain<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T> Default for Chain<T> {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
+impl<T> Chain<T> {
+    pub const EMPTY: Self = Self(None);
+
+    pub fn len(&self) -> usize {
+        self.0.as_ref().map_or(0, |link| link.length)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// The sum of its items' digests.
+    pub fn digest(&self) -> u64 {
+        self.0.as_ref().map_or(0, |link| link.digest)
+    }
+
+    pub fn push(&mut self, item: T, digest: u64) {
+        let (length, digest) = (self.len() + 1, self.digest().wrapping_add(digest));
+        self.0 = Some(Arc::new(Link { item, length, digest, before: std::mem::take(self) }));
+    }
+
+    /// Latest first.
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        std::iter::successors(self.0.as_deref(), |link| link.before.0.as_deref()).map(|link| &link.item)
+    }
+
+    /// The longest start that both grew from.
+    pub fn shared_with<'c>(&'c self, other: &'c Self) -> &'c Self {
+        let (mut mine, mut theirs) = (self, other);
+        while let (Some(first), Some(second)) = (&mine.0, &theirs.0) {
+            match () {
+                () if Arc::ptr_eq(first, second) => return mine,
+                () if first.length >= second.length => mine = &first.before,
+                () => theirs = &second.before,
+            }
+        }
+        if mine.is_empty() { mine } else { theirs }
+    }
+
+    /// What was added to `start`, which it must have grown from. Latest first.
+    pub fn after(&self, start: &Self) -> impl Iterator<Item = &T> {
+        self.iter().take(self.len().saturating_sub(start.len()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_branches_share_what_came_before_them() {
+        let grown = |from: &Chain<u8>, items: &[u8]| {
+            let mut chain = from.clone();
+            items.iter().for_each(|item| chain.push(*item, 1));
+            chain
+        };
+        let trunk = grown(&Chain::EMPTY, &[1, 2]);
+        let (left, right) = (grown(&trunk, &[3]), grown(&trunk, &[3, 4]));
+        let shared = left.shared_with(&right);
+        assert_eq!(shared.iter().collect::<Vec<_>>(), [&2, &1]);
+        assert_eq!(right.after(shared).collect::<Vec<_>>(), [&4, &3]);
+        assert!(left.shared_with(&grown(&Chain::EMPTY, &[1])).is_empty());
+    }
+}
