@@ -17,8 +17,8 @@ pub struct Analysis {
     pub(super) postures: Vec<Posture>,
     /// The checks that keep a flow or an access from being a flaw.
     pub(super) protections: Vec<Protection>,
-    /// Flaws short of high confidence that no check stands in front of. A base that had one makes them certain.
-    pub(super) unchecked: Vec<Flaw>,
+    /// Flaws short of high confidence. A base in which they were better protected makes them certain.
+    pub(super) suspects: Vec<(Flaw, Strength)>,
 }
 
 impl Analysis {
@@ -40,12 +40,22 @@ pub(super) struct Posture {
     pub work: usize,
 }
 
+/// How well a flow is protected: whether it is proven harmless, and else how many checks it has passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) enum Strength {
+    Checks(usize),
+    Proven,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Protection {
     pub entry: String,
     pub rule: String,
     pub source_shape: String,
     pub sink_shape: String,
+    /// The file that holds the sink.
+    pub sink_path: String,
+    pub strength: Strength,
     pub check: Place,
 }
 

@@ -23,7 +23,13 @@ pub struct Program<'a> {
 
 impl<'a> Program<'a> {
     pub fn new(project: &'a Project, models: &'a Models) -> Self {
-        Self { project, models, modules: Modules::new(project), conditions: Mutex::default(), templates: OnceLock::new() }
+        Self {
+            project,
+            models,
+            modules: Modules::new(project),
+            conditions: Mutex::default(),
+            templates: OnceLock::new(),
+        }
     }
 
     pub fn unit(&self, index: u32) -> &'a Unit {

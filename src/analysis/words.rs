@@ -5,6 +5,7 @@ use std::cell::RefCell;
 
 use ustr::UstrMap;
 
+use crate::rules::models::access::GuardKind;
 use crate::rules::models::{Kinds, SinkKind};
 use crate::syntax::ir::Name;
 
@@ -32,7 +33,8 @@ pub fn words(name: &str) -> Vec<String> {
 pub fn has_word(name: &str, list: &str) -> bool {
     let list = list.as_bytes();
     split(name).map(str::as_bytes).any(|word| {
-        let starts = memchr::memchr_iter(word[0].to_ascii_lowercase(), list).filter(|at| *at == 0 || list[at - 1] == b' ');
+        let starts =
+            memchr::memchr_iter(word[0].to_ascii_lowercase(), list).filter(|at| *at == 0 || list[at - 1] == b' ');
         starts.map(|at| &list[at..]).any(|entry| {
             let same = entry.iter().zip(word).take_while(|(own, letter)| **own == letter.to_ascii_lowercase()).count();
             entry.get(same) == Some(&b'*') || (same == word.len() && matches!(entry.get(same), None | Some(b' ')))
@@ -122,6 +124,29 @@ pub fn names_guard(name: &str) -> bool {
     ) && !has_word(name, "optional csrf throttl* rate limit*")
 }
 
+/// A member of a request that set-up code fills with who the caller is.
+pub fn names_identity(name: &str) -> bool {
+    refers_to(
+        name,
+        "user currentuser loggedinuser authuser account auth authenticated isauthenticated isloggedin loggedin isadmin \
+         principal identity viewer tenant role roles userrole usergroups permissions claims",
+    )
+}
+
+/// What a function of this name seems to test of the caller, if it is a test at all.
+pub fn names_caller_test(name: Name) -> Option<GuardKind> {
+    const PERMISSIONS: &str =
+        "access authoriz* authoris* allowed member* enforce own owns ownership editable deletable visible viewable";
+    // Every call is asked this.
+    thread_local!(static KNOWN: RefCell<UstrMap<Option<GuardKind>>> = RefCell::default());
+    let judge = || match () {
+        () if !names_check(&name) && !names_assertion(&name) => None,
+        () if names_role(&name) || has_word(&name, PERMISSIONS) => Some(GuardKind::Role),
+        () => has_word(&name, "authenticated logged login auth").then_some(GuardKind::Authentication),
+    };
+    KNOWN.with_borrow_mut(|known| *known.entry(name).or_insert_with(judge))
+}
+
 pub fn names_error(name: &str) -> bool {
     matches!(name, "e" | "ex" | "exc" | "_") || has_word(name, "err error")
 }
@@ -132,7 +157,10 @@ pub fn names_public(route: &str) -> bool {
         route,
         "login logout signin signout signup sign register registration auth oauth* sso saml oidc callback health* ping status ready* live* \
          version webhook* hook* public reset forgot verify confirm activate invit* unsubscribe token share* static assets favicon robots \
-         sitemap manifest well docs swagger openapi setup install captcha embed* metrics",
+         sitemap manifest well docs swagger openapi setup install captcha embed* metrics authenticate* authorize recover* \
+         resend confirm* verif* opensearch otp totp 2fa mfa magic onboard* locale* i18n language translations about \
+         privacy terms contact feed rss atom oembed webfinger nodeinfo badge* guest anonymous refresh csrf heartbeat \
+         alive 404 500 error offline",
     )
 }
 

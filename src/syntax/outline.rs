@@ -11,15 +11,20 @@ const HOSTS: [&str; 5] = ["app", "router", "server", "api", "application"];
 pub struct Outline {
     /// The names of the calls that look like declarations of routes.
     pub registers: Vec<Name>,
-    /// The first parameter that is no receiver, and the members that the function reads of it.
+    /// The parameter that is named like a request, or else the first that is no receiver; how many come before it;
+    /// and the members that the function reads of it.
     pub first_param: Name,
+    pub position: u8,
     pub reads: Vec<Name>,
 }
 
 impl Outline {
     pub fn of(body: &Body) -> Self {
-        let first = body.params.iter().find(|param| param.name != "self" && param.name != "cls");
-        let mut outline = Self { first_param: first.map(|param| param.name).unwrap_or_default(), ..Self::default() };
+        let params = || body.params.iter().filter(|param| param.name != "self" && param.name != "cls");
+        let position = params().take(4).position(|param| param.name == "request" || param.name == "req").unwrap_or(0);
+        let first = params().nth(position);
+        let first_param = first.map(|param| param.name).unwrap_or_default();
+        let mut outline = Self { first_param, position: position as u8, ..Self::default() };
         let add = |names: &mut Vec<Name>, name: Option<Name>| names.extend(name.filter(|name| !names.contains(name)));
         visit_block(&body.statements, &mut |expr| match expr {
             Expr::Member(base, name, _) if matches!((&**base, first), (Expr::Variable(Variable::Local(slot)), Some(first)) if *slot == first.slot) =>

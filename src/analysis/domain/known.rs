@@ -100,8 +100,14 @@ pub struct Facts {
 #[derive(Clone, Debug, Default)]
 pub struct Known(Option<Arc<Facts>>);
 
-static NOTHING: Facts =
-    Facts { checks: Chain::EMPTY, guards: Guards(None), failed: Chain::EMPTY, refused: None, answered: None, markup: None };
+static NOTHING: Facts = Facts {
+    checks: Chain::EMPTY,
+    guards: Guards(None),
+    failed: Chain::EMPTY,
+    refused: None,
+    answered: None,
+    markup: None,
+};
 
 impl std::ops::Deref for Known {
     type Target = Facts;
@@ -144,7 +150,10 @@ impl Known {
     pub fn keep_failures_of_all<'k>(&mut self, before: &Self, exits: impl Iterator<Item = &'k Self> + Clone) {
         let mut failed = self.failed.shared_with(&before.failed).clone();
         for test in self.failed.after(&failed.clone()) {
-            if exits.clone().all(|exit| exit.failed.after(exit.failed.shared_with(&before.failed)).any(|own| own == test)) {
+            if exits
+                .clone()
+                .all(|exit| exit.failed.after(exit.failed.shared_with(&before.failed)).any(|own| own == test))
+            {
                 failed.push(*test, 0);
             }
         }
@@ -165,7 +174,9 @@ impl Known {
             old.iter().filter(|test| **test != guard.test).for_each(|test| self.fail(*test));
         }
         match self.guards.iter().position(|known| known.is(&guard)) {
-            Some(at) if guard.everywhere && !self.guards[at].everywhere => self.edit().guards.edit()[at].everywhere = true,
+            Some(at) if guard.everywhere && !self.guards[at].everywhere => {
+                self.edit().guards.edit()[at].everywhere = true
+            }
             Some(_) => {}
             None => self.edit().guards.edit().push(guard),
         }
@@ -237,7 +248,10 @@ impl Known {
             markup: self.markup.min(other.markup).or(self.markup).or(other.markup),
         })));
         for (side, rest) in [(self, other), (other, self)] {
-            side.checks.after(checks).filter_map(|check| rest.check_after_join(check)).for_each(|check| joined.check(check));
+            side.checks
+                .after(checks)
+                .filter_map(|check| rest.check_after_join(check))
+                .for_each(|check| joined.check(check));
             if !same_guards {
                 side.guards_after_join(rest).for_each(|guard| joined.pass(guard));
             }

@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::{Plan, PlannedLayer, Target};
 use crate::analysis::domain::digest;
-use crate::analysis::domain::label::FunctionRef;
 use crate::analysis::domain::heap::ObjectId;
 use crate::analysis::domain::known::{Known, Passed};
+use crate::analysis::domain::label::FunctionRef;
 use crate::analysis::domain::value::{Args, Shape, Value};
 use crate::analysis::solver::log::Log;
 use crate::analysis::solver::{Handler, Machine, World};
@@ -77,17 +77,16 @@ fn pass_layers(machine: &mut Machine, layers: &[PlannedLayer]) {
 }
 
 fn run(mut machine: Machine, plan: Plan) -> Run {
-    machine.log.total = 0; machine.log.by.clear(); //STAT
     machine.handler = Some(handler_of(&plan));
     pass_layers(&mut machine, &plan.layers[shared_layers(&plan).len()..]);
-    machine.log.layered = machine.log.total; //STAT
     machine.renew_budget(plan.registration);
     match &plan.target {
         Target::Function(handler) => drop(machine.call_in_style(handler, &plan.style)),
         Target::View { class, methods, rows } => run_view(&mut machine, &plan, *class, methods, rows),
         Target::Opaque => {}
     }
-    let guards = guards_of(&machine.log, &machine.known);
+    let mut guards = guards_of(&machine.log, &machine.known);
+    guards.extend(machine.guards_by_refusal(&guards));
     Run { plan, log: machine.log, guards }
 }
 

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Plan, Run, Standing};
 use crate::analysis::domain::label::FunctionRef;
-use crate::analysis::domain::value::{Closure, Shape, Value};
+use crate::analysis::domain::value::{Args, Closure, Shape, Value};
 use crate::analysis::project::FileRole;
 use crate::analysis::solver::World;
 use crate::rules::models::Language;
@@ -49,7 +49,9 @@ pub fn undeclared(world: &World, runs: &[Run]) -> Vec<Plan> {
 fn with_receiver(world: &World, closure: &Closure) -> Value {
     let is_method = world.program.function(closure.function).header.class.is_some();
     let this = closure.home.filter(|_| is_method).map(|class| Shape::Typed(class.into()).into());
-    Closure { this: this.or(closure.this.clone()), ..closure.clone() }.into()
+    let before = world.program.function(closure.function).outline.position.into();
+    let bound = (before > 0).then(|| Args::of(vec![Value::UNKNOWN; before]).into());
+    Closure { this: this.or(closure.this.clone()), bound, ..closure.clone() }.into()
 }
 
 /// For one file at a time, the functions that mention the page's address, and those around them.

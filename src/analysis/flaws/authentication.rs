@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Entry;
 use super::describe::Trace;
 use super::resources::normal_name;
-use crate::analysis::output::{Analysis, Confidence, EntryPoint, Flaw, Guard, GuardKind, Step, StepRole};
+use crate::analysis::output::{Analysis, Confidence, EntryKind, EntryPoint, Flaw, Guard, GuardKind, Step, StepRole};
 use crate::analysis::program::Program;
 use crate::analysis::solver::log::Neglect;
 use crate::analysis::words;
@@ -13,6 +13,9 @@ use crate::rules::models::access::Effect;
 
 pub const AUTHENTICATION: &str = "missing-authentication";
 pub const AUTHORIZATION: &str = "missing-authorization";
+
+/// More routes than this that are declared together serve several purposes.
+const MAX_ONE_AREA: usize = 24;
 
 pub fn gather(program: &Program, entries: &[&Entry], analysis: &mut Analysis) {
     let mut groups: FxHashMap<u64, Vec<&Entry>> = FxHashMap::default();
@@ -33,12 +36,36 @@ pub fn gather(program: &Program, entries: &[&Entry], analysis: &mut Analysis) {
             .into_iter()
             .flatten()
             .filter(|other| other.run.plan.handler != entry.run.plan.handler);
-        let siblings: Vec<_> = siblings.copied().filter(|_| comparable(entry)).collect();
+        let mut siblings: Vec<_> = siblings.copied().filter(|_| comparable(entry)).collect();
+        if siblings.len() > MAX_ONE_AREA {
+            siblings.retain(|other| is_near(&entry.point, &other.point));
+        }
         let flaw = neglected(program, entry)
             .or_else(|| unauthenticated(program, entry, &siblings))
             .or_else(|| unauthorised(program, entry, &siblings));
         analysis.flaws.extend(flaw);
     }
+}
+
+fn is_near(first: &EntryPoint, second: &EntryPoint) -> bool {
+    fn area(point: &EntryPoint) -> Option<&str> {
+        point.route.split('/').find(|part| !["", "api", "v1", "v2", "v3"].contains(part))
+    }
+    first.kind != EntryKind::Http || area(first) == area(second) || first.handler.path == second.handler.path
+}
+
+/// It calls a function that is named like a guard, and that is not merely what every route passes.
+fn may_guard_itself(program: &Program, entry: &Entry, guarded: &[&Entry]) -> bool {
+    entry.run.log.called.iter().filter(|function| Some(**function) != entry.run.plan.function).any(|function| {
+        let is_named = |outer| {
+            let name = program.function(outer).header.name;
+            words::names_guard(&name) || words::names_caller_test(name).is_some()
+        };
+        let is_theirs = |other: &&Entry| other.run.guards.iter().any(|guard| guard.at.site.function == *function);
+        let is_common =
+            guarded.iter().all(|other| other.run.log.called.contains(function)) && !guarded.iter().any(is_theirs);
+        !is_common && program.enclosing(*function).any(is_named)
+    })
 }
 
 pub fn is_public_by_nature(point: &EntryPoint) -> bool {
@@ -127,7 +154,7 @@ fn resources(entry: &Entry) -> FxHashSet<String> {
         .collect()
 }
 
-fn changes_state(entry: &Entry) -> bool {
+pub(super) fn changes_state(entry: &Entry) -> bool {
     let by_method =
         ["POST", "PUT", "PATCH", "DELETE", "MUTATION"].iter().any(|method| entry.point.method.contains(method));
     by_method || entry.run.log.accesses.iter().any(|access| access.in_handler && access.effect != Effect::Read)
@@ -154,7 +181,7 @@ fn unauthenticated(program: &Program, entry: &Entry, siblings: &[&Entry]) -> Opt
     let does_work = log.work() > 0 || log.reads_input;
     let confidence = match guarded.len() {
         count if count < 2 || open * 2 > count || !(does_work || changes_state(entry)) => return None,
-        _ if has_own_opaque => Confidence::Medium,
+        _ if has_own_opaque || may_guard_itself(program, entry, &guarded) => Confidence::Medium,
         count if open == 0 && (shares_data || changes_state(entry) || count >= 3) => Confidence::High,
         count if count >= 8 * open.max(1) && (shares_data || changes_state(entry)) => Confidence::High,
         _ => Confidence::Medium,
@@ -183,7 +210,7 @@ fn unauthorised(program: &Program, entry: &Entry, siblings: &[&Entry]) -> Option
         || (changes_state(entry) && guarded.iter().any(|other| !resources(other).is_disjoint(&own)));
     let confidence = match guarded.len() {
         count if count < 2 || open * 4 > count => return None,
-        _ if open == 0 && is_like => Confidence::High,
+        _ if open == 0 && is_like && !may_guard_itself(program, entry, &guarded) => Confidence::High,
         _ => Confidence::Medium,
     };
     let message = format!(

@@ -1,17 +1,17 @@
 //! Flaws where an input reaches a sink, within one request or through a stored record.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Entry;
 use super::describe::{self, Trace};
 use super::resources::{Resources, normal_name};
 use crate::analysis::domain::label::{Event, Label, Marks, Site, Source};
 use crate::analysis::output::{
-    Analysis, Confidence, EntryKind, EntryPoint, Flaw, Input, InputKind, Place, Protection, StepRole,
+    Analysis, Confidence, EntryKind, EntryPoint, Flaw, Input, InputKind, Place, Protection, StepRole, Strength,
 };
 use crate::analysis::program::Program;
 use crate::analysis::solver::log::{Access, Flow, Log};
-use crate::rules::models::SinkKind;
+use crate::rules::models::{Kinds, SinkKind};
 use crate::syntax::ir::{Name, Span};
 
 /// The inputs that are written to each field of each resource.
@@ -31,9 +31,9 @@ pub fn gather(program: &Program, entries: &[Entry], resources: &Resources, analy
         }
     }
     for entry in entries {
-        for flow in worst_flows(&entry.run.log, entry.point.kind) {
+        for (flow, source) in merged(worst_flows(&entry.run.log, entry.point.kind)) {
             let guards = || describe::guards(program, entry.run, &flow.known.guards);
-            match describe::input(&flow.label.source) {
+            match describe::input(&source) {
                 Some(input) => direct(
                     program,
                     &entry.point,
@@ -43,9 +43,9 @@ pub fn gather(program: &Program, entries: &[Entry], resources: &Resources, analy
                     is_doubtful(flow, entry.point.kind, resources),
                     analysis,
                 ),
-                None => {
-                    analysis.flaws.extend(stored(program, entry, flow, &writes).map(|flaw| Flaw { guards: guards(), ..flaw }))
-                }
+                None => analysis
+                    .flaws
+                    .extend(stored(program, entry, flow, &writes).map(|flaw| Flaw { guards: guards(), ..flaw })),
             }
         }
     }
@@ -105,6 +105,23 @@ fn worst_flows(log: &Log, entry: EntryKind) -> Vec<&Flow> {
         .copied()
         .filter(|flow| flow.label.danger(flow.kind) == 0 || !worst.iter().any(|other| is_vaguer(flow, other)))
         .collect()
+}
+
+/// Many fields of one part of a request that reach one sink alike are one flaw, in that part as a whole.
+fn merged(flows: Vec<&Flow>) -> Vec<(&Flow, Source)> {
+    const MAX_FIELDS: usize = 3;
+    let kin =
+        |flow: &Flow| (flow.kind, flow.at.site, flow.label.source.origin, flow.label.danger(flow.kind), flow.doubtful);
+    let mut counts: FxHashMap<_, usize> = FxHashMap::default();
+    flows.iter().for_each(|flow| *counts.entry(kin(flow)).or_default() += 1);
+    let mut seen = FxHashSet::default();
+    let merge = |flow| match counts[&kin(flow)] {
+        count if count <= MAX_FIELDS || !flow.label.is_input() || flow.label.danger(flow.kind) == 0 => {
+            Some((flow, flow.label.source))
+        }
+        _ => seen.insert(kin(flow)).then(|| (flow, flow.label.source.whole())),
+    };
+    flows.into_iter().filter_map(merge).collect()
 }
 
 /// Whoever runs a program may name its files and servers, and a browser's requests are its own.
@@ -209,18 +226,17 @@ fn direct(
 ) {
     let (label, danger) = (&flow.label, flow.label.danger(flow.kind));
     let is_checked = (label.cleared | label.doubted).has(flow.kind);
-    let check = label.events().find(
-        |trail| matches!(trail.event, Event::Checked(kinds) if kinds.has(flow.kind) || flow.kind == SinkKind::Path),
-    );
-    if let Some(check) = check.filter(|_| is_checked) {
-        let (rule, source_shape, sink_shape) =
-            (flow.kind.rule().to_owned(), describe::shape(&input), flow.callee.to_string());
+    let checks = checks_on(flow);
+    let strength = if danger == 0 { Strength::Proven } else { Strength::Checks(checks.len()) };
+    if let Some(check) = checks.first().filter(|_| is_checked) {
         analysis.protections.push(Protection {
             entry: point.label(),
-            rule,
-            source_shape,
-            sink_shape,
-            check: program.place(check.at.site),
+            rule: flow.kind.rule().to_owned(),
+            source_shape: describe::shape(&input),
+            sink_shape: flow.callee.to_string(),
+            sink_path: program.unit(flow.at.site.function.unit).path.clone(),
+            strength,
+            check: program.place(*check),
         });
     }
     let confidence = match (danger, doubtful) {
@@ -229,18 +245,32 @@ fn direct(
         (2, true) | (_, false) => Confidence::Medium,
         _ => Confidence::Low,
     };
-    if is_checked && confidence == Confidence::Low {
-        return;
-    }
     let mut trace = Trace::new(program, point);
     trace.follow(label, describe::phrase(&input), Some(flow.kind));
     let flaw = Flaw { guards: guards(), ..finish(program, point, flow, input, trace, confidence) };
-    if !is_checked && confidence != Confidence::High && point.kind != EntryKind::Queue {
-        analysis.unchecked.push(flaw.clone());
+    if confidence != Confidence::High && point.kind != EntryKind::Queue {
+        analysis.suspects.push((flaw.clone(), if is_checked { strength } else { Strength::Checks(0) }));
     }
     if confidence != Confidence::Low {
         analysis.flaws.push(flaw);
     }
+}
+
+/// The checks and sanitisers that bear on a flow, latest first.
+fn checks_on(flow: &Flow) -> Vec<Site> {
+    let bears =
+        |kinds: Kinds| kinds.has(flow.kind) || (flow.kind == SinkKind::Path && !(kinds & Kinds::PATHS).is_empty());
+    let passed = flow.label.events().filter(|trail| matches!(trail.event, Event::Checked(kinds) if bears(kinds)));
+    let in_force =
+        flow.known.checks.iter().filter(|check| {
+            !check.absent && check.source.covers(&flow.label.source) && bears(check.proves | check.doubts)
+        });
+    let mut seen = FxHashSet::default();
+    passed
+        .map(|trail| trail.at.site)
+        .chain(in_force.map(|check| check.at.site))
+        .filter(|site| seen.insert(*site))
+        .collect()
 }
 
 /// A field that one request stores as it came, and that this one uses.

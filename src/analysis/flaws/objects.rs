@@ -6,8 +6,8 @@ use super::Entry;
 use super::describe::{self, Trace};
 use super::resources::{Resources, normal_name};
 use crate::analysis::domain::known::Passed;
-use crate::analysis::domain::label::{Label, Origin, Site, Source};
-use crate::analysis::output::{Analysis, Confidence, Flaw, GuardKind, InputKind, Protection, Step, StepRole};
+use crate::analysis::domain::label::{Label, Marks, Origin, Site, Source};
+use crate::analysis::output::{Analysis, Confidence, Flaw, GuardKind, InputKind, Protection, Step, StepRole, Strength};
 use crate::analysis::program::Program;
 use crate::analysis::solver::log::{Access, Neglect};
 use crate::analysis::words;
@@ -21,6 +21,8 @@ struct Use<'e> {
     resource: Name,
     key: Option<&'e (Option<Name>, Label)>,
     tie: Tie,
+    /// Another id or record narrows the same query, as a parent's does for its child.
+    has_parent: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,23 +43,27 @@ pub fn gather(program: &Program, entries: &[&Entry], resources: &Resources, anal
         let Some(input) = used.key.and_then(|(_, label)| describe::input(&label.source)) else { continue };
         let (entry, source_shape, sink_shape) =
             (used.entry.point.label(), describe::shape(&input), normal_name(&used.resource));
-        match used.tie {
-            Tie::Caller(site) => analysis.protections.push(Protection {
-                entry,
-                rule: "idor".to_owned(),
-                source_shape,
-                sink_shape,
-                check: program.place(site),
-            }),
-            Tie::None if !used.entry.public && reported.insert((std::ptr::from_ref(used.entry), source_shape)) => {
-                let Some(flaw) = untied(program, used, &by_resource[&sink_shape], resources) else { continue };
-                if flaw.confidence != Confidence::High {
-                    analysis.unchecked.push(flaw.clone());
-                }
-                analysis.flaws.extend((flaw.confidence != Confidence::Low).then_some(flaw));
+        let protection = if let Tie::Caller(site) = used.tie { Some((site, Strength::Proven)) } else { None };
+        let protection = protection.or(used.has_parent.then_some((used.access.at.site, Strength::Checks(1))));
+        if used.tie == Tie::None
+            && !used.entry.public
+            && reported.insert((std::ptr::from_ref(used.entry), source_shape.clone()))
+        {
+            let Some(flaw) = untied(program, used, &by_resource[&sink_shape], resources) else { continue };
+            if flaw.confidence != Confidence::High && !used.access.counts {
+                analysis.suspects.push((flaw.clone(), Strength::Checks(used.has_parent.into())));
             }
-            _ => {}
+            analysis.flaws.extend((flaw.confidence != Confidence::Low).then_some(flaw));
         }
+        analysis.protections.extend(protection.map(|(site, strength)| Protection {
+            entry,
+            rule: "idor".to_owned(),
+            source_shape,
+            sink_shape,
+            sink_path: String::new(),
+            strength,
+            check: program.place(site),
+        }));
     }
 }
 
@@ -74,11 +80,11 @@ fn uses_of<'e>(entry: &'e Entry<'e>) -> Vec<Use<'e>> {
             .chain(accesses[index..].iter().flat_map(|later| &later.known.guards))
             .filter(|_| access.effect == Effect::Read);
         let guards: Vec<_> = access.known.guards.iter().chain(later).collect();
-        let key = access
-            .filter
-            .iter()
-            .find(|(column, label)| is_key(*column, label))
-            .filter(|_| access.effect != Effect::Create);
+        let keys =
+            access.filter.iter().filter(|(column, label)| is_key(*column, label) && access.effect != Effect::Create);
+        // The row's own id comes before its parent's.
+        let key = keys
+            .min_by_key(|(column, _)| column.is_some_and(|column| words::words(&column.replace("__in", "")).len() > 1));
         let claimed = || {
             access.data.iter().find(|(column, label)| {
                 label.is_input()
@@ -87,14 +93,26 @@ fn uses_of<'e>(entry: &'e Entry<'e>) -> Vec<Use<'e>> {
         };
         let tie = match tie_to_caller(accesses, index, &guards, key) {
             Some(site) => Tie::Caller(site),
-            None if guards.iter().any(|guard| guard.kind == GuardKind::Role) => Tie::Role,
+            None if guards
+                .iter()
+                .copied()
+                .chain(&entry.run.guards)
+                .any(|guard| guard.kind == GuardKind::Role && guard.subjects.is_empty()) =>
+            {
+                Tie::Role
+            }
             None => Tie::None,
         };
         let sets_owner = access.data.iter().any(|(_, label)| label.source.origin == Origin::Identity);
+        let is_parent = |(column, label): &(Option<Name>, Label)| {
+            key.is_some_and(|(_, own)| own.source != label.source)
+                && (is_key(*column, label) || label.source.record().is_some_and(|other| other as usize != index))
+        };
+        let has_parent = access.filter.iter().any(is_parent);
         match key.or_else(claimed) {
-            Some(key) => uses.push(Use { entry, access, resource, key: Some(key), tie }),
+            Some(key) => uses.push(Use { entry, access, resource, key: Some(key), tie, has_parent }),
             None if matches!(tie, Tie::Caller(_)) || sets_owner => {
-                uses.push(Use { entry, access, resource, key: None, tie: Tie::Caller(access.at.site) })
+                uses.push(Use { entry, access, resource, key: None, tie: Tie::Caller(access.at.site), has_parent })
             }
             None => {}
         }
@@ -111,7 +129,8 @@ fn is_key(column: Option<Name>, label: &Label) -> bool {
         names().any(|name| words::names_credential(&name) || words::has_word(&name, "code hash invite* share* public"));
     let is_path =
         label.source.input() == Some(InputKind::Path) && label.source.last_field().is_some() && column.is_none();
-    label.is_input() && !is_secret && (is_path || names().any(|name| words::names_key(&name.replace("__in", ""))))
+    let is_chosen = label.is_input() && !label.marks.intersects(Marks::TESTED | Marks::GUESSED);
+    is_chosen && !is_secret && (is_path || names().any(|name| words::names_key(&name.replace("__in", ""))))
 }
 
 /// Where the access is tied to the caller: by its own filter, by a test, or through a record that is.
@@ -166,6 +185,33 @@ fn reaches(accesses: &[Access], subject: &Source, wanted: &Source, depth: u32) -
     }
 }
 
+/// The route checks one object, and then picks by its bare id another that belongs to such an object.
+fn checks_its_parent(used: &Use, resources: &Resources) -> bool {
+    let (accesses, route) = (&used.entry.run.log.accesses, &used.entry.point.route);
+    let guards = used.access.known.guards.iter().filter(|guard| guard.tested.is_some());
+    let own = used.key.map(|(_, label)| label.source);
+    let is_parent = |name: &str| resources.refers_to(&used.resource, name) && !words::names_principal(name);
+    guards.flat_map(|guard| &guard.subjects).any(|subject| {
+        let record = subject.record().map(|record| &accesses[record as usize]);
+        let keys: Vec<_> = record.into_iter().flat_map(Access::keys).chain([*subject]).collect();
+        let position = |source: &Source| {
+            route.find(source.last_field().filter(|_| source.input() == Some(InputKind::Path))?.as_str())
+        };
+        let is_nested = used.access.effect != Effect::Read
+            && keys
+                .iter()
+                .filter_map(position)
+                .any(|outer| own.and_then(|own| position(&own)).is_some_and(|inner| outer < inner));
+        let columns = record.into_iter().flat_map(|record| &record.filter).filter_map(|(column, _)| *column);
+        let mut names = record
+            .and_then(|record| record.resource)
+            .into_iter()
+            .chain(columns)
+            .chain(keys.iter().filter_map(Source::last_field));
+        is_nested || names.any(|name| is_parent(&name))
+    })
+}
+
 fn untied(program: &Program, used: &Use, alike: &[&Use], resources: &Resources) -> Option<Flaw> {
     let (entry, (column, label)) = (used.entry, used.key?);
     let input = describe::input(&label.source)?;
@@ -189,13 +235,21 @@ fn untied(program: &Program, used: &Use, alike: &[&Use], resources: &Resources) 
     let claims_identity = column.or(label.source.last_field()).is_some_and(|name| words::names_personal_owner(&name))
         && !words::names_principal(&used.resource);
     let is_personal = owner.is_some_and(|(field, _)| words::names_personal_owner(field));
+    let is_plain_id = input.kind == InputKind::Path || input.fields.last().is_some_and(|name| words::names_key(name));
+    // What a changing request only looks up is seldom shown to its caller, and accounts are often listed to all.
+    let is_exposed = is_change
+        || (!used.access.counts
+            && !words::names_principal(&used.resource)
+            && !super::authentication::changes_state(entry));
     let confidence = match () {
         () if neglected.is_some() => Confidence::High,
         () if words::names_public(&entry.point.route) || words::has_word(&entry.point.route, "admin*") => {
             Confidence::Low
         }
+        () if is_plain_id && is_exposed && !used.has_parent && checks_its_parent(used, resources) => Confidence::High,
         () if tied == 0 && owner.is_none() && !claims_identity => Confidence::Low,
         () if !is_authenticated && !is_change => Confidence::Low,
+        () if !is_plain_id || !is_exposed => Confidence::Medium,
         () if is_authenticated && tied >= 1 && open == 0 && (is_personal || tied >= 2) => Confidence::High,
         () if is_authenticated && tied >= 3 && open * 4 <= tied => Confidence::High,
         () => Confidence::Medium,

@@ -3,7 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::authentication::{AUTHENTICATION, AUTHORIZATION, missing_guard};
-use crate::analysis::output::{Analysis, Confidence, EntryPoint, Flaw, Guard, GuardKind, Posture, Step, StepRole};
+use crate::analysis::output::{
+    Analysis, Confidence, EntryPoint, Flaw, Guard, GuardKind, Posture, Step, StepRole, Strength,
+};
 
 /// The tip's flaws, with those that every base was protected from raised to high confidence.
 pub fn flaws_against(tip: &Analysis, bases: &[&Analysis]) -> Vec<Flaw> {
@@ -30,24 +32,29 @@ fn is_alike(first: &Flaw, second: &Flaw) -> bool {
 }
 
 fn lost_checks(tip: &Analysis, base: &Analysis) -> Vec<Flaw> {
-    let protections: FxHashMap<_, _> = base
-        .protections
-        .iter()
-        .map(|had| ((&*had.entry, &*had.rule, &*had.source_shape, &*had.sink_shape), had))
-        .collect();
-    let lost = |flaw: &Flaw| {
+    let mut protections: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    base.protections.iter().for_each(|had| protections.entry((&*had.entry, &*had.rule)).or_default().push(had));
+    let lost = |(flaw, strength): &(Flaw, Strength)| {
         let label = flaw.entry.label();
-        let had = protections.get(&(
-            label.as_str(),
-            flaw.rule.as_str(),
-            flaw.source_shape.as_str(),
-            flaw.sink_shape.as_str(),
-        ))?;
-        if base
-            .unchecked
-            .iter()
-            .chain(&base.flaws)
-            .any(|old| is_alike(old, flaw) && (old.confidence == Confidence::High || base.unchecked.contains(old)))
+        // A repair often changes the call too, as when text gives way to bound parameters.
+        let had = protections.get(&(label.as_str(), flaw.rule.as_str()))?.iter().find(|had| {
+            let is_same_input = had.source_shape == flaw.source_shape
+                || (flaw.source_shape.ends_with(':')
+                    && had.source_shape.starts_with(&flaw.source_shape)
+                    && flaw.rule == "sql-injection");
+            is_same_input
+                && had.strength > *strength
+                && (had.sink_shape == flaw.sink_shape || had.sink_path == flaw.place.path)
+        })?;
+        let is_old = |old: &Flaw| {
+            (&old.rule, &old.source_shape, old.entry.label()) == (&flaw.rule, &flaw.source_shape, label.clone())
+        };
+        let was_certain = base.flaws.iter().any(|old| old.confidence == Confidence::High && is_alike(old, flaw));
+        if was_certain
+            || base
+                .suspects
+                .iter()
+                .any(|(old, was)| was <= strength && old.entry.route == flaw.entry.route && is_old(old))
         {
             return None;
         }
@@ -56,7 +63,7 @@ fn lost_checks(tip: &Analysis, base: &Analysis) -> Vec<Flaw> {
         flaw.trace.insert(1, handler_step(&flaw.entry, note));
         Some(flaw)
     };
-    tip.unchecked.iter().filter_map(lost).collect()
+    tip.suspects.iter().filter_map(lost).collect()
 }
 
 fn handler_step(entry: &EntryPoint, note: String) -> Step {

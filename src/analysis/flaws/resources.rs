@@ -108,6 +108,16 @@ impl Resources {
         self.fields_of(resource).find(|(field, _)| words::names_owner(field))
     }
 
+    /// Whether a field of the resource points at `other`, which is a resource or a name such as `project_id`.
+    pub fn refers_to(&self, resource: &str, other: &str) -> bool {
+        let bare = |name: &str| {
+            let words: Vec<_> = words::words(name).into_iter().filter(|word| !words::names_key(word)).collect();
+            normal_name(&words.join("_"))
+        };
+        let other = bare(other);
+        self.fields.contains_key(&other) && self.fields_of(resource).any(|(field, _)| bare(field) == other)
+    }
+
     /// The fields that a caller must not set.
     pub fn privileged_fields(&self, resource: &str) -> Vec<&str> {
         let is_privileged = |field: &&str| {

@@ -11,6 +11,7 @@ use crate::analysis::domain::known::Known;
 use crate::analysis::domain::label::{Activation, Event, Label, Marks};
 use crate::analysis::domain::value::{Args, Closure, Shape, Truth, Value};
 use crate::analysis::domain::word;
+use crate::analysis::words;
 use crate::syntax::ir::{Arg, Call, CallStyle, Constant, Expr, FunctionKind, Name, Param, ParamKind};
 
 impl<'a> Machine<'a> {
@@ -164,6 +165,7 @@ impl<'a> Machine<'a> {
     fn skipped_call(&mut self, closure: &Closure, args: &Args) -> Value {
         let result =
             Value::labelled(args.values().flat_map(|value| self.deep_labels(value)).map(|label| label.guessed()));
+        let result = self.judge_unknown_check(self.program.function(closure.function).header.name, args, result);
         self.with_return_hint(closure, result)
     }
 
@@ -185,10 +187,8 @@ impl<'a> Machine<'a> {
         let receiver =
             closure.this.as_ref().filter(|_| self.is_python() && function.header.kind == FunctionKind::Plain);
         self.bind_params(&mut frame, receiver, args);
-        let (decisions, nesting) = (self.log.decisions, std::mem::take(&mut self.nesting));
-        let (t, i) = (self.log.total, std::mem::take(&mut self.log.inner)); //STAT
+        let (decisions, throws, nesting) = (self.log.decisions, self.log.throws, std::mem::take(&mut self.nesting));
         self.run_block(&mut frame, &body.statements, true);
-        { let spent = self.log.total - t; let e = self.log.by.entry(closure.function).or_default(); e.0 += spent - self.log.inner; e.1 += 1; self.log.inner = i + spent; } //STAT
         self.nesting = nesting;
         if is_handler {
             let served = frame.exits.iter().map(|exit| &exit.known).filter(|known| known.refused.is_none());
@@ -201,6 +201,9 @@ impl<'a> Machine<'a> {
         if self.alive {
             if self.log.decisions > decisions {
                 result = self.judge_own_check(closure, args, result, &before);
+            }
+            if self.depth > 0 && !self.is_loading() && words::names_caller_test(function.header.name).is_some() {
+                result = self.judge_own_guard(function.header.name, args, result, &before, self.log.throws > throws);
             }
             result = result.relabelled(|label| {
                 if !label.marks.contains(Marks::TESTED) && label.trail.at.site.function != closure.function {

@@ -210,7 +210,11 @@ impl Machine<'_> {
 
     pub(super) fn get(&mut self, container: &Value, key: Option<&Value>, default: Option<&Value>) -> Value {
         let found = match key {
-            Some(key) => self.index(container, key),
+            // A map's `get` finds nothing that it inherits.
+            Some(key) if key.labels().is_empty() => self.index(container, key),
+            Some(key) => {
+                self.index(container, key).edit(|data| data.labels.retain(|it| !it.marks.contains(Marks::LOOKED_UP)))
+            }
             None => self.element(container),
         };
         match default.filter(|default| default.constant() != Some(Constant::Null)) {

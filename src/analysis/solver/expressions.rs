@@ -14,7 +14,6 @@ use crate::syntax::ir::{
 impl<'a> Machine<'a> {
     pub(super) fn eval(&mut self, frame: &mut Frame<'a>, expr: &Expr) -> Value {
         self.steps += 1;
-        self.log.total += 1; //STAT
         match expr {
             Expr::Unknown | Expr::Caught => Value::UNKNOWN,
             Expr::Constant(constant) => (*constant).into(),

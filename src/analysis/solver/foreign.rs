@@ -107,7 +107,16 @@ impl<'a> Machine<'a> {
             return node.clone().into();
         }
         let stored = self.heap.attached(node.id).and_then(|holder| self.heap.get(holder).field(name)).cloned();
-        let member = self.arrive(self.with_fallback_states(self.after(node, name), receiver));
+        let next = self.after(node, name);
+        let is_identity = node.live && next.states.is_empty() && receiver.labels().is_empty() && !self.is_loading();
+        let mut member = self.arrive(self.with_fallback_states(next, receiver));
+        if is_identity
+            && stored.as_ref().is_none_or(|stored| stored.labels().is_empty())
+            && words::names_identity(&name)
+        {
+            let caller = Label::new(Origin::Identity, self.here());
+            member = member.with_labels([if words::names_role(&name) { caller.field(name) } else { caller }]);
+        }
         match stored {
             // `req.body = parsed` replaces the input, and `req.user = user` is still the caller.
             Some(stored) => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Machine;
 use crate::analysis::domain::digest;
 use crate::analysis::domain::known::{Known, Passed};
-use crate::analysis::domain::label::{Label, Marks, Origin, Source};
+use crate::analysis::domain::label::{Activation, Label, Marks, Origin, Source, activations};
 use crate::analysis::domain::value::{Args, Foreign, Shape, Truth, Value};
 use crate::analysis::words;
 use crate::rules::models::Kinds;
@@ -197,20 +197,63 @@ impl Machine<'_> {
             || args.with_receiver().any(|value| value.foreigns().any(|node| node.live && node.args.is_none()));
         let is_verifier =
             sources.iter().any(is_credential) && words::has_word(&name, "verify authenticate* validate check compare");
-        let is_test = words::names_check(&name) || words::names_assertion(&name);
-        let is_permission =
-            words::names_role(&name) || words::has_word(&name, "access authoriz* authoris* allowed member* enforce");
-        let is_login = words::has_word(&name, "authenticated logged login auth");
-        if !is_verifier && !(has_caller && is_test && (is_permission || is_login)) {
-            return None;
+        let kind = match words::names_caller_test(name).filter(|_| has_caller) {
+            _ if is_verifier => GuardKind::Authentication,
+            kind => kind?,
+        };
+        let is_subject = |source: &Source| source.origin != Origin::Identity && kind == GuardKind::Role;
+        let subjects: Vec<_> = sources.into_iter().filter(is_subject).collect();
+        let role = Value::any_of(args.values().cloned()).filter(|_| kind == GuardKind::Role && subjects.is_empty());
+        let role = role.map(|value| self.role_named_by(&value)).unwrap_or_default();
+        let guard = self.passed(if subjects.is_empty() { kind } else { GuardKind::Object }, role);
+        Some(Self::guarded_by(Passed { subjects, library: Some(name), ..guard }))
+    }
+
+    /// A project's permission test in which bugb found no guard is still one if it can say no.
+    pub(super) fn judge_own_guard(
+        &mut self,
+        name: Name,
+        args: &Args,
+        result: Value,
+        before: &Known,
+        threw: bool,
+    ) -> Value {
+        let has_guard = |known: &Known| !known.guards.is_empty();
+        if has_guard(&self.known.since(before)) || result.truth().is_some_and(|truth| truth.sides().any(has_guard)) {
+            return result;
         }
-        let subjects: Vec<_> = sources.into_iter().filter(|source| source.origin != Origin::Identity).collect();
-        let role = Value::any_of(args.values().cloned()).map(|value| self.role_named_by(&value)).unwrap_or_default();
-        Some(Self::guarded_by(match () {
-            () if is_verifier || !is_permission => self.passed(GuardKind::Authentication, Name::default()),
-            () if !subjects.is_empty() => Passed { subjects, ..self.passed(GuardKind::Object, Name::default()) },
-            () => self.passed(GuardKind::Role, role),
-        }))
+        let given = args.with_receiver().chain([&result]).flat_map(|value| self.deep_labels(value));
+        match self.unknown_guard(name, args, &Value::labelled(given)) {
+            Some(truth) if threw && words::names_assertion(&name) => {
+                self.known = self.known.and(&truth.yes.unwrap_or_default());
+                result
+            }
+            Some(truth) if result.truthiness().is_none() => {
+                let truth = if words::names_absence(&name) { truth.negated() } else { truth };
+                let truth = super::checks::both(&result.outcomes(), &truth);
+                result.with_truth(truth)
+            }
+            _ => result,
+        }
+    }
+
+    /// Middleware that is named like a guard and that can refuse, although bugb saw no test of the caller in it.
+    pub fn guards_by_refusal(&self, found: &[Passed]) -> Vec<Passed> {
+        let mut guards: Vec<Passed> = Vec::new();
+        for at in self.log.refused_early.iter().filter(|_| self.log.neglected.is_empty()) {
+            let named = |call: &Activation| {
+                let mut names = self.program.enclosing(call.callee).map(|outer| self.program.name(outer));
+                Some((call.callee, names.find(|name| words::names_guard(name))?))
+            };
+            let Some((function, name)) = activations(&at.stack).find_map(named) else { continue };
+            let is_inside = |guard: &Passed| activations(&guard.at.stack).any(|call| call.callee == function);
+            if !found.iter().chain(&guards).any(is_inside) {
+                let kind = if words::names_role(&name) { GuardKind::Role } else { GuardKind::Authentication };
+                let guard = self.passed(kind, Name::default());
+                guards.push(Passed { test: digest((at.site, kind)), everywhere: false, at: at.clone(), ..guard });
+            }
+        }
+        guards
     }
 
     pub(super) fn is_guard(&self, node: &Arc<Foreign>) -> bool {

@@ -8,7 +8,6 @@ use crate::syntax::ir::Name;
 
 #[derive(Clone, Default)]
 pub struct Log {
-    pub total: u64, pub layered: u64, pub by: rustc_hash::FxHashMap<FunctionRef, (u64, u64)>, pub inner: u64, //STAT
     pub flows: Vec<Flow>,
     pub accesses: Vec<Access>,
     /// What held at each sink that the handler reached, whatever it was given.
@@ -17,6 +16,10 @@ pub struct Log {
     pub at_start: Option<Known>,
     pub at_end: Option<Known>,
     pub neglected: Vec<Neglected>,
+    /// Where the request could have been turned away before it came to the handler.
+    pub refused_early: Vec<Moment>,
+    /// How many paths ended by throwing.
+    pub throws: u32,
     /// Middleware that bugb can see nothing of.
     pub opaque: Vec<Name>,
     /// The framework was told that the route needs no guard.
@@ -58,6 +61,8 @@ pub struct Access {
     pub data: Vec<(Option<Name>, Label)>,
     /// What held at its latest step.
     pub known: Known,
+    /// It only counts the rows.
+    pub counts: bool,
     /// It was made by the handler, and not by middleware.
     pub in_handler: bool,
 }

@@ -211,7 +211,7 @@ impl<'a> Machine<'a> {
         if let Some(Constant::Text(name)) = key.constant().filter(|_| key.labels().is_empty()) {
             return self.store(target, name, value);
         }
-        self.polluted(target, &value);
+        self.polluted(target, Some(key), &value);
         self.assigned_by_key(target, key, &value);
         let value = self.with_checks(value, &self.known);
         for id in target.objects() {
@@ -223,7 +223,7 @@ impl<'a> Machine<'a> {
 
     /// An assignment to a field of an input, a session or a record.
     fn assigned_to_labelled(&mut self, target: &Value, name: Name, value: &Value) {
-        self.polluted(target, value);
+        self.polluted(target, None, value);
         for label in target.labels().iter().filter(|label| label.is_raw()) {
             match label.source.origin {
                 Origin::Input(_) => self.overwrite_input(label, name, value),

@@ -125,8 +125,12 @@ impl Pattern {
             Shape::Constant(Constant::Pattern { source, flags }) => {
                 Some(Self { hir: parsed(*source)?, global: flags.contains('g') })
             }
-            Shape::Constant(Constant::Text(text)) if text_is_pattern => Some(Self { hir: parsed(*text)?, global: true }),
-            Shape::Constant(Constant::Text(text)) => Some(Self { hir: Hir::literal(text.as_bytes()).into(), global: false }),
+            Shape::Constant(Constant::Text(text)) if text_is_pattern => {
+                Some(Self { hir: parsed(*text)?, global: true })
+            }
+            Shape::Constant(Constant::Text(text)) => {
+                Some(Self { hir: Hir::literal(text.as_bytes()).into(), global: false })
+            }
             _ => None,
         })
     }

@@ -63,6 +63,8 @@ impl Machine<'_> {
         let entry = &mut self.log.accesses[index as usize];
         entry.resource = entry.resource.or(model.as_ref().map(|(name, _)| *name));
         entry.filter.extend(filter);
+        entry.counts =
+            entry.effect == Effect::Read && effect == Effect::Read && words::has_word(&node.name(), "count exists");
         self.write_record(index, effect, written);
         data.iter().for_each(|data| self.mass_assigned(index, data));
         let record = self.record(node, row, args, index, model.and_then(|(_, class)| class));
@@ -84,6 +86,7 @@ impl Machine<'_> {
             filter,
             data: Vec::new(),
             known,
+            counts: false,
             in_handler,
         });
         Some(index as u32)
@@ -175,6 +178,7 @@ impl Machine<'_> {
             None => node
                 .chain()
                 .skip(1)
+                .filter(|step| step.imported || step.parent.is_some() || step.step.starts_with(char::is_uppercase))
                 .map(|step| step.name())
                 .find(|name| !["objects", "query"].contains(&name.as_str()))
                 .map(|name| (name, None)),

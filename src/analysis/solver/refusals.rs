@@ -5,7 +5,7 @@ use super::log::{Neglect, Neglected};
 use super::statements::Side;
 use super::{Frame, Interest, Machine};
 use crate::analysis::domain::known::{Known, Passed};
-use crate::analysis::domain::label::{Label, Origin};
+use crate::analysis::domain::label::{Label, Origin, activations};
 use crate::analysis::domain::value::{Shape, Value};
 use crate::analysis::words;
 use crate::rules::models::access::GuardKind;
@@ -24,8 +24,7 @@ impl<'a> Machine<'a> {
             Shape::Foreign(node) if !node.live || node.args.is_some() => {
                 words::refusal_status(node.name()).or_else(|| {
                     let args = node.args.as_ref()?;
-                    let to_login =
-                        words::has_word(&node.name(), "redirect") && args.values().any(names_login);
+                    let to_login = words::has_word(&node.name(), "redirect") && args.values().any(names_login);
                     inside(&mut args.values()).or(to_login.then_some(401))
                 })
             }
@@ -47,24 +46,31 @@ impl<'a> Machine<'a> {
 
     pub(super) fn refuse_if_error(&mut self, value: &Value) {
         if let Some(status) = self.status_of(value, 2).filter(|_| self.known.refused.is_none_or(|status| status == 0)) {
-            self.known.edit().refused = Some(status);
+            self.refuse(status);
+        }
+    }
+
+    fn refuse(&mut self, status: u16) {
+        self.known.edit().refused = Some(status);
+        let Some(handler) = self.handler.as_ref().filter(|_| matches!(status, 401 | 403)) else { return };
+        let is_early = activations(&self.stack).all(|call| call.callee != handler.function);
+        if is_early && self.log.refused_early.iter().all(|known| known.site != self.site) {
+            self.log.refused_early.push(self.here());
         }
     }
 
     /// The response is given this status, and the code goes on.
     pub(super) fn answer_with(&mut self, status: &Value) {
         let Some(status) = self.status_of(status, 1) else { return };
-        let here = self.here();
-        let facts = self.known.edit();
-        facts.refused = Some(status);
+        self.refuse(status);
         if matches!(status, 401 | 403) {
-            facts.answered = Some(here);
+            self.known.edit().answered = Some(self.here());
         }
     }
 
     pub(super) fn redirected(&mut self, target: &Value) {
         if names_login(target) && self.known.refused.is_none() && !self.known.failed.is_empty() {
-            self.known.edit().refused = Some(401);
+            self.refuse(401);
         }
     }
 
@@ -147,8 +153,7 @@ impl<'a> Machine<'a> {
 
     /// Whether the call being discarded is to a function that exists to make this test.
     fn is_named_check(&self, guard: Option<&Passed>) -> bool {
-        let mut calls =
-            guard.into_iter().flat_map(|guard| crate::analysis::domain::label::activations(&guard.at.stack));
+        let mut calls = guard.into_iter().flat_map(|guard| activations(&guard.at.stack));
         let callee = calls
             .find(|activation| activation.call == self.site)
             .map(|activation| self.program.function(activation.callee).header.name);
@@ -210,10 +215,10 @@ impl<'a> Machine<'a> {
             .filter(|source| source.origin != Origin::Identity && !is_credential(source))
             .copied()
             .collect();
-        let asks_about_request = tested
-            .foreigns()
-            .flat_map(|node| node.chain())
-            .any(|node| node.live || node.args.iter().flat_map(|args| args.values()).any(|arg| self.interest_of(arg, 1) != Interest::Idle));
+        let asks_about_request = tested.foreigns().flat_map(|node| node.chain()).any(|node| {
+            node.live
+                || node.args.iter().flat_map(|args| args.values()).any(|arg| self.interest_of(arg, 1) != Interest::Idle)
+        });
         let is_about_objects = subjects.iter().any(|source| {
             source.record().is_some() || source.last_field().is_some_and(|field| words::names_key(&field))
         });

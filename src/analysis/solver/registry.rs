@@ -199,6 +199,7 @@ impl Machine<'_> {
                 id: self.fresh_id(),
                 parent: None,
                 args: None,
+                live: true,
                 states: router.states.clone(),
                 ..*router
             }));

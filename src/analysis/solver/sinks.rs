@@ -101,6 +101,18 @@ impl Machine<'_> {
                 self.redirected(&value);
             }
         }
+        if row.rule == SinkKind::Sql {
+            self.bound_parameters(args, &target);
+        }
+    }
+
+    /// Binding is a protection too, so that a value which moves into the text is seen to have lost it.
+    fn bound_parameters(&mut self, args: &Args, target: &Target) {
+        let (here, is_text) = (self.here(), |value: &&Value| value.template().is_some());
+        let bound = args.values().filter(|value| !is_text(value)).flat_map(|value| self.deep_labels(value));
+        let mut labels: Vec<_> = bound.filter(|label| label.is_input() && label.danger(SinkKind::Sql) > 0).collect();
+        labels.iter_mut().for_each(|label| label.protect(&here, SinkKind::Sql.into(), Kinds::NONE));
+        self.reach(target, labels);
     }
 
     /// With no shell, a value can still be read as an option, or be the program itself.
@@ -185,7 +197,7 @@ impl Machine<'_> {
             _ if label.marks.contains(Marks::GUESSED) => is_markup,
             // A whole body or query is an object, and goes out as JSON.
             Origin::Input(_) if label.is_raw() => {
-                label.source.last_field().is_some() || label.source.input() == Some(InputKind::Url)
+                label.source.last_field().is_some() || (is_markup && label.source.input() == Some(InputKind::Url))
             }
             Origin::Input(_) => true,
             _ => is_markup,
@@ -241,10 +253,14 @@ impl Machine<'_> {
     }
 
     /// A member is set on what `table[key]` gave, and `__proto__` gives every object's prototype.
-    pub(super) fn polluted(&mut self, target: &Value, value: &Value) {
+    pub(super) fn polluted(&mut self, target: &Value, member: Option<&Value>, value: &Value) {
         let keys: Vec<_> =
             target.labels().iter().filter(|label| label.marks.contains(Marks::LOOKED_UP)).cloned().collect();
-        let doubtful = !self.deep_labels(value).iter().any(Label::is_input);
+        if keys.is_empty() {
+            return;
+        }
+        let is_chosen = |value: &Value| self.deep_labels(value).iter().any(Label::is_input);
+        let doubtful = !(member.is_some_and(is_chosen) && is_chosen(value));
         self.reach(
             &Target {
                 kind: SinkKind::Prototype,

@@ -112,6 +112,7 @@ impl<'a> Machine<'a> {
 
     pub(super) fn throw(&mut self, error: &Value) {
         self.refuse_if_error(error);
+        self.log.throws += 1;
         self.alive = false;
     }
 

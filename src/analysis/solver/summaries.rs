@@ -80,7 +80,9 @@ impl Machine<'_> {
                 Shape::Foreign(node) if self.is_loading() && node.parent.is_some() && !node.states.is_empty() => {
                     Interest::Input
                 }
-                Shape::Foreign(node) if node.live && !node.states.is_empty() && value.labels().is_empty() => Interest::Input,
+                Shape::Foreign(node) if node.live && !node.states.is_empty() && value.labels().is_empty() => {
+                    Interest::Input
+                }
                 Shape::Foreign(node) if node.live => Interest::Indirect,
                 Shape::Object(id) if !self.heap.is_untouched(*id) => {
                     let object = self.heap.get(*id);
@@ -106,7 +108,10 @@ impl Machine<'_> {
         };
         let wasted = self.summaries.waste.get(&closure.function).copied().unwrap_or(0);
         let is_waste = match self.is_loading() {
-            true => wasted > MAX_WASTE_LOADING && !args.values().any(|value| value.is_function() || self.class_info(value).is_some()),
+            true => {
+                wasted > MAX_WASTE_LOADING
+                    && !args.values().any(|value| value.is_function() || self.class_info(value).is_some())
+            }
             false => wasted > MAX_WASTE,
         };
         if is_waste && self.depth > 0 {
@@ -131,13 +136,15 @@ impl Machine<'_> {
     /// The result of the same call made earlier, or else the mark with which to remember this one.
     pub(super) fn recall(&mut self, closure: &Closure, args: &Args, callback: bool) -> Result<Value, Mark> {
         let given = closure.this.iter().chain(args.values());
-        let plain = digest((closure.id(), callback, given.fold(0, |all, value| digest((all, self.fingerprint(value, 2))))));
+        let plain =
+            digest((closure.id(), callback, given.fold(0, |all, value| digest((all, self.fingerprint(value, 2))))));
         let keys = [plain, digest((plain, self.known.guards_digest())), digest((plain, self.known.digest(), 1))];
         if let Some((value, gained)) = keys.iter().find_map(|key| self.summaries.results.get(key)) {
             self.known = self.known.and(gained);
             return Ok(value.clone());
         }
-        let (known, steps, inputs, declared) = (self.known.clone(), self.steps, self.log.inputs, self.registry.declared());
+        let (known, steps, inputs, declared) =
+            (self.known.clone(), self.steps, self.log.inputs, self.registry.declared());
         Err(Mark { keys, known, steps, work: self.log.work() + self.log.flows.len(), inputs, declared })
     }
 
