@@ -35,7 +35,6 @@ pub fn analyse(project: &Project, rules: &Rules) -> Analysis {
         let (world, plans, loading) = entries::load(&program);
         let mut runs = entries::run_all(&world, plans);
         runs.extend(entries::run_all(&world, entries::undeclared(&world, &runs)));
-        let analysis = flaws::gather(&world, &runs, &loading);
-        analysis
+        flaws::gather(&world, &runs, &loading)
     })
 }

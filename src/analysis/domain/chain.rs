@@ -10,6 +10,8 @@ struct Link<T> {
     item: T,
     length: usize,
     digest: u64,
+    /// The item's own bits, and those of all the items up to it.
+    bits: [u128; 2],
     before: Chain<T>,
 }
 
@@ -41,9 +43,24 @@ impl<T> Chain<T> {
         self.0.as_ref().map_or(0, |link| link.digest)
     }
 
-    pub fn push(&mut self, item: T, digest: u64) {
+    pub fn push(&mut self, item: T, digest: u64, bits: u128) {
         let (length, digest) = (self.len() + 1, self.digest().wrapping_add(digest));
-        self.0 = Some(Arc::new(Link { item, length, digest, before: std::mem::take(self) }));
+        let bits = [bits, bits | self.0.as_ref().map_or(0, |link| link.bits[1])];
+        self.0 = Some(Arc::new(Link { item, length, digest, bits, before: std::mem::take(self) }));
+    }
+
+    /// The items that have one of these bits, latest first.
+    pub fn having(&self, bits: u128) -> impl Iterator<Item = &T> {
+        let mut next = self.0.as_deref();
+        std::iter::from_fn(move || {
+            loop {
+                let link = next.filter(|link| link.bits[1] & bits != 0)?;
+                next = link.before.0.as_deref();
+                if link.bits[0] & bits != 0 {
+                    return Some(&link.item);
+                }
+            }
+        })
     }
 
     /// Latest first.
@@ -78,7 +95,7 @@ mod tests {
     fn two_branches_share_what_came_before_them() {
         let grown = |from: &Chain<u8>, items: &[u8]| {
             let mut chain = from.clone();
-            items.iter().for_each(|item| chain.push(*item, 1));
+            items.iter().for_each(|item| chain.push(*item, 1, 1 << item));
             chain
         };
         let trunk = grown(&Chain::EMPTY, &[1, 2]);
@@ -86,6 +103,7 @@ mod tests {
         let shared = left.shared_with(&right);
         assert_eq!(shared.iter().collect::<Vec<_>>(), [&2, &1]);
         assert_eq!(right.after(shared).collect::<Vec<_>>(), [&4, &3]);
+        assert_eq!(right.having(0b1010).collect::<Vec<_>>(), [&3, &1]);
         assert!(left.shared_with(&grown(&Chain::EMPTY, &[1])).is_empty());
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::chain::Chain;
 use super::digest;
-use super::label::{Event, Label, Moment, Source};
+use super::label::{Event, Label, Marks, Moment, Source};
 use crate::rules::models::Kinds;
 use crate::rules::models::access::GuardKind;
 use crate::syntax::ir::Name;
@@ -117,6 +117,10 @@ impl std::ops::Deref for Known {
     }
 }
 
+fn bit_of(test: TestId) -> u128 {
+    1 << (test >> 57)
+}
+
 impl Known {
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
@@ -138,12 +142,12 @@ impl Known {
 
     pub fn fail(&mut self, test: TestId) {
         if self.failed.len() < MAX_FAILED {
-            self.edit().failed.push(test, 0);
+            self.edit().failed.push(test, 0, bit_of(test));
         }
     }
 
     fn has_failed(&self, test: TestId) -> bool {
-        self.failed.iter().any(|failed| *failed == test)
+        self.failed.having(bit_of(test)).any(|failed| *failed == test)
     }
 
     /// Forgets the failures since `before` that only some of a function's ways out had.
@@ -154,7 +158,7 @@ impl Known {
                 .clone()
                 .all(|exit| exit.failed.after(exit.failed.shared_with(&before.failed)).any(|own| own == test))
             {
-                failed.push(*test, 0);
+                failed.push(*test, 0, bit_of(*test));
             }
         }
         self.edit().failed = failed;
@@ -164,7 +168,8 @@ impl Known {
         let limit = if check.source.input().is_some() { MAX_CHECKS } else { MANY_CHECKS };
         if self.checks.len() < limit && !self.has_check(&check) {
             let digest = digest((check.source, check.proves, check.doubts));
-            self.edit().checks.push(check, digest);
+            let bit = check.source.bit();
+            self.edit().checks.push(check, digest, bit);
         }
     }
 
@@ -224,7 +229,7 @@ impl Known {
     }
 
     fn has_check(&self, check: &Checked) -> bool {
-        self.checks.iter().any(|own| {
+        self.checks.having(check.source.bit()).any(|own| {
             own.test == check.test
                 && own.source == check.source
                 && own.proves == check.proves
@@ -282,7 +287,7 @@ impl Known {
     /// What is left of another path's check once that path has joined this one.
     fn check_after_join(&self, check: &Checked) -> Option<Checked> {
         let (mut proves, mut hedges) = (Kinds::NONE, Kinds::NONE);
-        for own in self.checks.iter().filter(|own| own.source.covers(&check.source)) {
+        for own in self.checks_on(check.source) {
             proves |= own.proves;
             hedges |= own.proves | own.doubts;
         }
@@ -300,14 +305,18 @@ impl Known {
         Some(paths.fold(first, |all, path| all.join(path)))
     }
 
+    pub fn checks_on(&self, source: Source) -> impl Iterator<Item = &Checked> {
+        let bits = if self.checks.is_empty() { 0 } else { source.covering_bits() };
+        self.checks.having(bits).filter(move |check| check.source.covers(&source))
+    }
+
     pub fn concerns(&self, label: &Label) -> bool {
-        self.checks.iter().any(|check| check.source.covers(&label.source))
+        self.checks_on(label.source).next().is_some()
     }
 
     /// Writes the checks in force into a label, which then keeps them wherever it goes.
     pub fn apply(&self, label: &mut Label) {
-        let source = label.source;
-        for check in self.checks.iter().filter(|check| check.source.covers(&source)) {
+        for check in self.checks_on(label.source) {
             if check.absent {
                 label.cleared |= check.proves;
                 label.doubted |= check.doubts;
@@ -321,9 +330,13 @@ impl Known {
         }
     }
 
-    /// A digest of the checks on a source or on its fields.
-    pub fn shown_of(&self, source: &Source) -> u64 {
-        let checks = self.checks.iter().filter(|check| check.source.covers(source) || source.covers(&check.source));
+    /// A digest of the checks on a label's source or, while it is the input itself, on its fields.
+    pub fn shown_of(&self, label: &Label) -> u64 {
+        let source = &label.source;
+        let has_fields =
+            label.is_raw() && label.is_input() && !(label.marks.contains(Marks::TEXT) && source.last_field().is_some());
+        let checks = self.checks.having(if has_fields { u128::MAX } else { source.covering_bits() });
+        let checks = checks.filter(|check| check.source.covers(source) || (has_fields && source.covers(&check.source)));
         checks.map(|check| digest((check.source, check.proves, check.doubts))).fold(0, u64::wrapping_add)
     }
 

@@ -52,10 +52,17 @@ pub enum Origin {
 
 /// An origin and a path of fields into it. Checks are about sources and not about variables, so a
 /// check made in a helper or a middleware covers every later read of the same field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Source {
     pub origin: Origin,
     fields: [Option<Name>; FIELD_DEPTH],
+}
+
+impl std::hash::Hash for Source {
+    #[inline]
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        state.write_u64(self.hashes()[FIELD_DEPTH]);
+    }
 }
 
 impl Source {
@@ -80,8 +87,38 @@ impl Source {
         Self::new(self.origin)
     }
 
+    #[inline]
     pub fn covers(&self, other: &Self) -> bool {
-        self.origin == other.origin && self.fields.iter().zip(other.fields).all(|(a, b)| a.is_none() || *a == b)
+        let same = |at: usize| self.fields[at].is_none() || self.fields[at] == other.fields[at];
+        same(0) && self.origin == other.origin && same(1) && same(2)
+    }
+
+    /// A hash of each of its starts, from the whole origin on. The last is its own.
+    #[inline]
+    fn hashes(&self) -> [u64; FIELD_DEPTH + 1] {
+        let mut hash = match self.origin {
+            Origin::Input(kind) => kind as u64 + 1,
+            Origin::Identity => 0,
+            Origin::Record(access) => u64::from(access) + 32,
+        };
+        let mut hashes = [0; FIELD_DEPTH + 1];
+        for (at, slot) in hashes.iter_mut().enumerate() {
+            if let Some(part) = if at == 0 { Some(1) } else { self.fields[at - 1].map(|name| name.precomputed_hash()) }
+            {
+                hash = (hash.rotate_left(23) ^ part).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            }
+            *slot = hash;
+        }
+        hashes
+    }
+
+    pub fn bit(&self) -> u128 {
+        1 << (self.hashes()[FIELD_DEPTH] >> 57)
+    }
+
+    /// The bits of every source that covers it.
+    pub fn covering_bits(&self) -> u128 {
+        self.hashes().iter().fold(0, |bits, hash| bits | 1 << (hash >> 57))
     }
 
     pub fn input(&self) -> Option<InputKind> {

@@ -9,6 +9,7 @@ pub mod value;
 use std::hash::{Hash, Hasher};
 
 /// For telling things apart within a run. Never order by it or write it out: names hash differently each run.
+#[inline]
 pub fn digest(value: impl Hash) -> u64 {
     let mut hasher = rustc_hash::FxHasher::default();
     value.hash(&mut hasher);

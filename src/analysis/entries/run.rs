@@ -9,7 +9,7 @@ use super::{Plan, PlannedLayer, Target};
 use crate::analysis::domain::digest;
 use crate::analysis::domain::heap::ObjectId;
 use crate::analysis::domain::known::{Known, Passed};
-use crate::analysis::domain::label::FunctionRef;
+use crate::analysis::domain::label::{FunctionRef, Site};
 use crate::analysis::domain::value::{Args, Shape, Value};
 use crate::analysis::solver::log::Log;
 use crate::analysis::solver::{Handler, Machine, World};
@@ -25,39 +25,42 @@ pub struct Run {
 
 /// Runs each plan. Those that start with the same middleware go on from one run of it.
 pub fn run_all<'a>(world: &'a World<'a>, plans: Vec<Plan>) -> Vec<Run> {
-    let mut groups: Vec<Vec<(usize, Plan)>> = Vec::new();
-    let mut positions = FxHashMap::default();
-    for (order, plan) in plans.into_iter().enumerate() {
-        let at = *positions.entry(start_of(&plan)).or_insert(groups.len());
-        groups.resize_with(groups.len().max(at + 1), Vec::new);
-        groups[at].push((order, plan));
-    }
-    let run_group = |group: Vec<(usize, Plan)>| {
-        let (_, first) = &group[0];
-        let mut start = Machine::over(world, first.registration);
-        start.handler = Some(Handler { function: FunctionRef::default(), ..handler_of(first) });
-        pass_layers(&mut start, shared_layers(first));
-        let wanted = group.into_par_iter().with_max_len(1).filter(|_| !world.program.project.cancel.is_set());
-        wanted.map(move |(order, plan)| (order, run(start.fork(), plan)))
-    };
-    let mut runs: Vec<_> = groups.into_par_iter().with_max_len(1).flat_map(run_group).collect();
+    let mut runs = run_from(&Machine::over(world, Site::default()), plans.into_iter().enumerate().collect(), 0);
     runs.sort_by_key(|(order, _)| *order);
     runs.into_iter().map(|(_, run)| run).collect()
 }
 
-fn shared_layers(plan: &Plan) -> &[PlannedLayer] {
-    &plan.layers[..plan.layers.iter().take_while(|layer| layer.shared && plan.schema.is_none()).count()]
+/// Runs plans whose first `passed` layers are the same, and have brought the machine to `start`.
+fn run_from(start: &Machine, plans: Vec<(usize, Plan)>, passed: usize) -> Vec<(usize, Run)> {
+    let mut groups: Vec<Vec<(usize, Plan)>> = Vec::new();
+    let mut positions = FxHashMap::default();
+    for (order, plan) in plans {
+        let at = layer_key(&plan, passed).map_or(groups.len(), |key| *positions.entry(key).or_insert(groups.len()));
+        groups.resize_with(groups.len().max(at + 1), Vec::new);
+        groups[at].push((order, plan));
+    }
+    let run_group = |mut group: Vec<(usize, Plan)>| {
+        let mut machine = start.fork();
+        if group.len() == 1 {
+            let (order, plan) = group.remove(0);
+            return vec![(order, run(machine, plan, passed))];
+        }
+        let (_, first) = &group[0];
+        machine.handler = Some(Handler { function: FunctionRef::default(), ..handler_of(first) });
+        pass_layers(&mut machine, &first.layers[passed..=passed]);
+        run_from(&machine, group, passed + 1)
+    };
+    let wanted = groups.into_par_iter().with_max_len(1).filter(|_| !start.program.project.cancel.is_set());
+    wanted.flat_map_iter(run_group).collect()
 }
 
-/// All that the run of a plan's shared middleware depends on.
-fn start_of(plan: &Plan) -> (Name, Vec<u64>) {
-    let layers = shared_layers(plan).iter().map(|layer| {
-        let shapes: Vec<_> = layer.applied.value.shapes().iter().map(Shape::id).collect();
-        digest((layer.applied.site, layer.style.id, shapes))
-    });
-    let takes_params = shared_layers(plan).iter().any(|layer| layer.style.rest.is_some());
-    let params = plan.params.iter().flatten().filter(|_| takes_params);
-    (plan.style.id, layers.chain(params.map(|param| digest((param.name, param.clears, param.doubts)))).collect())
+/// All that the run of one of a plan's layers depends on.
+fn layer_key(plan: &Plan, position: usize) -> Option<u64> {
+    let layer = plan.layers.get(position).filter(|_| plan.schema.is_none())?;
+    let shapes: Vec<_> = layer.applied.value.shapes().iter().map(Shape::id).collect();
+    let params = plan.params.iter().flatten().filter(|_| layer.style.rest.is_some());
+    let params: Vec<_> = params.map(|param| (param.name, param.clears, param.doubts)).collect();
+    Some(digest((plan.style.id, layer.applied.site, layer.style.id, layer.shared, shapes, params)))
 }
 
 fn handler_of(plan: &Plan) -> Handler {
@@ -76,9 +79,9 @@ fn pass_layers(machine: &mut Machine, layers: &[PlannedLayer]) {
     }
 }
 
-fn run(mut machine: Machine, plan: Plan) -> Run {
+fn run(mut machine: Machine, plan: Plan, passed: usize) -> Run {
     machine.handler = Some(handler_of(&plan));
-    pass_layers(&mut machine, &plan.layers[shared_layers(&plan).len()..]);
+    pass_layers(&mut machine, &plan.layers[passed..]);
     machine.renew_budget(plan.registration);
     match &plan.target {
         Target::Function(handler) => drop(machine.call_in_style(handler, &plan.style)),

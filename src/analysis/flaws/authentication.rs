@@ -54,6 +54,25 @@ fn is_near(first: &EntryPoint, second: &EntryPoint) -> bool {
     first.kind != EntryKind::Http || area(first) == area(second) || first.handler.path == second.handler.path
 }
 
+/// Signing up, signing in and redeeming a token come before there is a caller to ask about.
+fn takes_credential(entry: &Entry) -> bool {
+    let mut columns = entry
+        .run
+        .log
+        .accesses
+        .iter()
+        .filter(|access| access.in_handler)
+        .flat_map(|access| access.filter.iter().chain(&access.data));
+    columns.any(|(column, label)| {
+        label.is_input()
+            && column
+                .iter()
+                .copied()
+                .chain(label.source.last_field())
+                .any(|name| words::has_word(&name, "password token secret code"))
+    })
+}
+
 /// It calls a function that is named like a guard, and that is not merely what every route passes.
 fn may_guard_itself(program: &Program, entry: &Entry, guarded: &[&Entry]) -> bool {
     entry.run.log.called.iter().filter(|function| Some(**function) != entry.run.plan.function).any(|function| {
@@ -181,7 +200,9 @@ fn unauthenticated(program: &Program, entry: &Entry, siblings: &[&Entry]) -> Opt
     let does_work = log.work() > 0 || log.reads_input;
     let confidence = match guarded.len() {
         count if count < 2 || open * 2 > count || !(does_work || changes_state(entry)) => return None,
-        _ if has_own_opaque || may_guard_itself(program, entry, &guarded) => Confidence::Medium,
+        _ if has_own_opaque || takes_credential(entry) || may_guard_itself(program, entry, &guarded) => {
+            Confidence::Medium
+        }
         count if open == 0 && (shares_data || changes_state(entry) || count >= 3) => Confidence::High,
         count if count >= 8 * open.max(1) && (shares_data || changes_state(entry)) => Confidence::High,
         _ => Confidence::Medium,

@@ -262,9 +262,7 @@ fn checks_on(flow: &Flow) -> Vec<Site> {
         |kinds: Kinds| kinds.has(flow.kind) || (flow.kind == SinkKind::Path && !(kinds & Kinds::PATHS).is_empty());
     let passed = flow.label.events().filter(|trail| matches!(trail.event, Event::Checked(kinds) if bears(kinds)));
     let in_force =
-        flow.known.checks.iter().filter(|check| {
-            !check.absent && check.source.covers(&flow.label.source) && bears(check.proves | check.doubts)
-        });
+        flow.known.checks_on(flow.label.source).filter(|check| !check.absent && bears(check.proves | check.doubts));
     let mut seen = FxHashSet::default();
     passed
         .map(|trail| trail.at.site)

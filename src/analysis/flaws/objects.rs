@@ -7,7 +7,9 @@ use super::describe::{self, Trace};
 use super::resources::{Resources, normal_name};
 use crate::analysis::domain::known::Passed;
 use crate::analysis::domain::label::{Label, Marks, Origin, Site, Source};
-use crate::analysis::output::{Analysis, Confidence, Flaw, GuardKind, InputKind, Protection, Step, StepRole, Strength};
+use crate::analysis::output::{
+    Analysis, Confidence, Flaw, Guard, GuardKind, InputKind, Protection, Step, StepRole, Strength,
+};
 use crate::analysis::program::Program;
 use crate::analysis::solver::log::{Access, Neglect};
 use crate::analysis::words;
@@ -69,17 +71,21 @@ pub fn gather(program: &Program, entries: &[&Entry], resources: &Resources, anal
 
 fn uses_of<'e>(entry: &'e Entry<'e>) -> Vec<Use<'e>> {
     let accesses = &entry.run.log.accesses;
+    // Each guard, with the last access that it was in force at.
+    let mut latest: Vec<(&Passed, usize)> = entry.run.guards.iter().map(|guard| (guard, usize::MAX)).collect();
+    for (index, access) in accesses.iter().enumerate().rev() {
+        for guard in &access.known.guards {
+            if latest.iter().all(|(known, _)| (known.test, &known.subjects) != (guard.test, &guard.subjects)) {
+                latest.push((guard, index));
+            }
+        }
+    }
     let mut uses = Vec::new();
     for (index, access) in accesses.iter().enumerate().filter(|(_, access)| access.in_handler) {
         let Some(resource) = access.resource else { continue };
         // A read may be checked once it is made. A change must be checked first.
-        let later = entry
-            .run
-            .guards
-            .iter()
-            .chain(accesses[index..].iter().flat_map(|later| &later.known.guards))
-            .filter(|_| access.effect == Effect::Read);
-        let guards: Vec<_> = access.known.guards.iter().chain(later).collect();
+        let later = latest.iter().filter(|(_, last)| access.effect == Effect::Read && *last >= index);
+        let guards: Vec<_> = access.known.guards.iter().chain(later.map(|(guard, _)| *guard)).collect();
         let keys =
             access.filter.iter().filter(|(column, label)| is_key(*column, label) && access.effect != Effect::Create);
         // The row's own id comes before its parent's.
@@ -93,17 +99,13 @@ fn uses_of<'e>(entry: &'e Entry<'e>) -> Vec<Use<'e>> {
         };
         let tie = match tie_to_caller(accesses, index, &guards, key) {
             Some(site) => Tie::Caller(site),
-            None if guards
-                .iter()
-                .copied()
-                .chain(&entry.run.guards)
-                .any(|guard| guard.kind == GuardKind::Role && guard.subjects.is_empty()) =>
-            {
-                Tie::Role
-            }
+            None if needs_role(guards.iter().copied().chain(&entry.run.guards)) => Tie::Role,
             None => Tie::None,
         };
-        let sets_owner = access.data.iter().any(|(_, label)| label.source.origin == Origin::Identity);
+        let sets_owner = access.effect == Effect::Create
+            && access.data.iter().any(|(column, label)| {
+                label.source.origin == Origin::Identity && column.is_none_or(|column| words::names_owner(&column))
+            });
         let is_parent = |(column, label): &(Option<Name>, Label)| {
             key.is_some_and(|(_, own)| own.source != label.source)
                 && (is_key(*column, label) || label.source.record().is_some_and(|other| other as usize != index))
@@ -120,6 +122,16 @@ fn uses_of<'e>(entry: &'e Entry<'e>) -> Vec<Use<'e>> {
     // The change is what matters most, where one key leads to several accesses.
     uses.sort_by_key(|used| std::cmp::Reverse(used.access.effect));
     uses
+}
+
+/// In "an administrator, or a member of this project", the role is only one way in.
+fn needs_role<'g>(guards: impl Iterator<Item = &'g Passed> + Clone) -> bool {
+    let is_member_test = |guard: &Passed| !guard.subjects.is_empty() && guard.tested.is_some();
+    let mut roles = guards.clone().filter(|guard| guard.kind == GuardKind::Role && guard.subjects.is_empty());
+    let is_alternative = |role: &Passed| {
+        guards.clone().any(|guard| is_member_test(guard) && guard.at.site.function.unit == role.at.site.function.unit)
+    };
+    roles.any(|role| !is_alternative(role))
 }
 
 /// An id, and not a search term or a token that only its holder knows.
@@ -185,6 +197,16 @@ fn reaches(accesses: &[Access], subject: &Source, wanted: &Source, depth: u32) -
     }
 }
 
+/// A route for API keys or other services has no user to tie a record to, as a route for sessions has.
+fn has_same_callers(first: &Entry, second: &Entry) -> bool {
+    fn logins<'e>(entry: &'e Entry) -> impl Iterator<Item = &'e Guard> {
+        entry.point.guards.iter().filter(|guard| guard.kind == GuardKind::Authentication)
+    }
+    logins(first).next().is_none()
+        || logins(second).next().is_none()
+        || logins(first).any(|own| logins(second).any(|other| other.name == own.name || other.digest == own.digest))
+}
+
 /// The route checks one object, and then picks by its bare id another that belongs to such an object.
 fn checks_its_parent(used: &Use, resources: &Resources) -> bool {
     let (accesses, route) = (&used.entry.run.log.accesses, &used.entry.point.route);
@@ -221,8 +243,11 @@ fn untied(program: &Program, used: &Use, alike: &[&Use], resources: &Resources) 
     };
     let is_change = used.access.effect != Effect::Read;
     // Reads may be open to all where changes are not, so a read is compared only with reads.
-    let tied =
-        handlers(&|other| matches!(other.tie, Tie::Caller(_)) && (is_change || other.access.effect == Effect::Read));
+    let tied = handlers(&|other| {
+        matches!(other.tie, Tie::Caller(_))
+            && (is_change || other.access.effect == Effect::Read)
+            && has_same_callers(entry, other.entry)
+    });
     let open = handlers(&|other| other.tie == Tie::None && (other.access.effect != Effect::Read) == is_change);
     let owner = resources.owner(&used.resource);
     let is_authenticated = entry.run.guards.iter().any(|guard| guard.tested.is_some());

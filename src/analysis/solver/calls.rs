@@ -5,10 +5,10 @@
 
 use std::sync::Arc;
 
-use super::{Exit, Frame, Machine};
+use super::{Exit, Frame, Interest, Machine};
 use crate::analysis::domain::heap::Kind;
 use crate::analysis::domain::known::Known;
-use crate::analysis::domain::label::{Activation, Event, Label, Marks};
+use crate::analysis::domain::label::{Activation, Event, Label, Marks, activations};
 use crate::analysis::domain::value::{Args, Closure, Shape, Truth, Value};
 use crate::analysis::domain::word;
 use crate::analysis::words;
@@ -145,7 +145,15 @@ impl<'a> Machine<'a> {
         if !self.is_loading() {
             closure.layers.iter().rev().for_each(|layer| self.pass_decorator(layer));
         }
-        let interest = self.interest_in(closure, args, callback);
+        // A decorator may call the handler on several paths.
+        let is_handler = self.handler.as_ref().is_some_and(|handler| handler.function == closure.function);
+        let is_entered = is_handler && activations(&self.stack).all(|call| call.callee != closure.function);
+        if is_entered {
+            self.log.at_start = Known::any_of([&self.known].into_iter().chain(&self.log.at_start));
+            self.log.entered += 1;
+            self.steps = if self.log.entered <= 2 { 0 } else { self.steps };
+        }
+        let interest = if is_entered { Interest::Input } else { self.interest_in(closure, args, callback) };
         if !self.may_follow(closure, args, interest) {
             return self.skipped_call(closure, args);
         }
@@ -153,10 +161,11 @@ impl<'a> Machine<'a> {
             Ok(result) => return result,
             Err(mark) => mark,
         };
-        let outer = (self.interest, self.interest_depth);
-        (self.interest, self.interest_depth) = (interest, if interest == outer.0 { outer.1 + 1 } else { 1 });
+        let outer = (self.interest, self.interest_depth, self.interest_since);
+        (self.interest, self.interest_depth, self.interest_since) =
+            if interest == outer.0 { (interest, outer.1 + 1, outer.2) } else { (interest, 1, self.steps) };
         let result = self.invoke(closure, args, callback);
-        (self.interest, self.interest_depth) = outer;
+        (self.interest, self.interest_depth, self.interest_since) = outer;
         let result = self.mark_wrapper(result, args);
         self.remember(closure, mark, &result);
         result
@@ -178,9 +187,6 @@ impl<'a> Machine<'a> {
         self.log.called.insert(closure.function);
         self.site = self.program.site(closure.function);
         let is_handler = self.handler.as_ref().is_some_and(|handler| handler.function == closure.function);
-        if is_handler && self.log.at_start.is_none() {
-            self.log.at_start = Some(self.known.clone());
-        }
         let mut frame = Frame::new(closure.function, body, closure.scope, self.branches);
         frame.home = closure.home;
         frame.this = closure.this.clone().unwrap_or_else(|| args.receiver.clone());

@@ -148,7 +148,8 @@ impl<'a> Machine<'a> {
                 Row::Source(row) if !self.is_loading() || row.page || row.kind == InputKind::Argument => {
                     value = self.input_from(row, node.args.as_ref(), value);
                 }
-                Row::Identity(row) if !self.is_loading() => {
+                // A proxy such as `session` is imported once, and read by every request.
+                Row::Identity(row) if !self.is_loading() || (node.imported && !node.live && node.args.is_none()) => {
                     let mut label = Label::new(Origin::Identity, self.here());
                     label.marks.set(Marks::SESSION, row.session);
                     value = value.with_labels([label]);

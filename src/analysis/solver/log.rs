@@ -15,6 +15,8 @@ pub struct Log {
     /// What held when the handler began, and when it ended without refusing.
     pub at_start: Option<Known>,
     pub at_end: Option<Known>,
+    /// On how many paths the handler was called.
+    pub entered: u32,
     pub neglected: Vec<Neglected>,
     /// Where the request could have been turned away before it came to the handler.
     pub refused_early: Vec<Moment>,

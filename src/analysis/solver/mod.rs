@@ -82,9 +82,10 @@ pub struct Machine<'a> {
     branches: u32,
     /// How many calls are in progress.
     depth: u32,
-    /// What the latest call was given, and how many calls in a row were given the same.
+    /// What the latest call was given, how many calls in a row were given the same, and the step of the first.
     interest: Interest,
     interest_depth: u32,
+    interest_since: u32,
     import_depth: u32,
     /// How many lookups through bases, spreads and re-exports are in progress.
     nesting: u32,
@@ -176,6 +177,7 @@ impl<'a> Machine<'a> {
             depth: 0,
             interest: Interest::Input,
             interest_depth: 0,
+            interest_since: 0,
             import_depth: 0,
             nesting: 0,
             steps: 0,

@@ -178,6 +178,7 @@ impl Machine<'_> {
             None => node
                 .chain()
                 .skip(1)
+                .take_while(|step| step.args.is_none())
                 .filter(|step| step.imported || step.parent.is_some() || step.step.starts_with(char::is_uppercase))
                 .map(|step| step.name())
                 .find(|name| !["objects", "query"].contains(&name.as_str()))

@@ -11,12 +11,16 @@ use crate::rules::models::Kinds;
 
 const MAX_DEPTH: u32 = 24;
 const MAX_STEPS: u32 = 60_000;
-/// The depth and the steps past which a call that is given less than an input is not followed.
-const MAX_IDLE: (u32, u32) = (3, 8_000);
-const MAX_INDIRECT: (u32, u32) = (6, 16_000);
+/// For calls that are given less than an input: how deep they go, the steps that the first of them may lead to, and
+/// the steps of the whole run past which none is followed.
+const MAX_IDLE: (u32, u32, u32) = (3, 1_000, 12_000);
+const MAX_IDLE_LOADING: (u32, u32, u32) = (3, 3_000, MAX_STEPS);
+const MAX_INDIRECT: (u32, u32, u32) = (6, 6_000, 16_000);
 /// A function that has cost this many steps in one run, and shown nothing, is not followed again.
 const MAX_WASTE: u32 = 1_500;
 const MAX_WASTE_LOADING: u32 = 6_000;
+
+const MAX_DECLARED: usize = 10_000;
 
 /// What a call is given.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,7 +51,7 @@ pub(super) struct Mark {
 
 impl Machine<'_> {
     pub(super) fn has_budget(&self) -> bool {
-        self.steps < MAX_INDIRECT.1
+        self.steps < MAX_INDIRECT.2
     }
 
     pub(super) fn is_exhausted(&self) -> bool {
@@ -101,10 +105,11 @@ impl Machine<'_> {
 
     pub(super) fn may_follow(&mut self, closure: &Closure, args: &Args, interest: Interest) -> bool {
         let recursion = activations(&self.stack).filter(|activation| activation.callee == closure.function).count();
-        let (depth, steps) = match interest {
+        let (depth, own_steps, steps) = match interest {
+            Interest::Idle if self.is_loading() => MAX_IDLE_LOADING,
             Interest::Idle => MAX_IDLE,
             Interest::Indirect if !self.is_loading() => MAX_INDIRECT,
-            _ => (MAX_DEPTH, MAX_STEPS),
+            _ => (MAX_DEPTH, MAX_STEPS, MAX_STEPS),
         };
         let wasted = self.summaries.waste.get(&closure.function).copied().unwrap_or(0);
         let is_waste = match self.is_loading() {
@@ -118,7 +123,8 @@ impl Machine<'_> {
             return false;
         }
         if interest != Interest::Input {
-            let is_deep = interest == self.interest && self.interest_depth >= depth;
+            let is_deep = interest == self.interest
+                && (self.interest_depth >= depth || self.steps.saturating_sub(self.interest_since) > own_steps);
             return recursion == 0 && !is_deep && self.depth < MAX_DEPTH && self.steps < steps;
         }
         let limit = match () {
@@ -155,6 +161,10 @@ impl Machine<'_> {
             true => mark.declared != self.registry.declared() || result.is_function(),
             false => worked || !gained.guards.is_empty() || !self.alive || result.truth().is_some(),
         };
+        // However many routes an application declares, each is worth its steps.
+        if self.is_loading() && mark.declared != self.registry.declared() && self.registry.declared() < MAX_DECLARED {
+            self.steps = mark.steps;
+        }
         let waste = self.summaries.waste.entry(closure.function).or_default();
         *waste = if shows { 0 } else { *waste + self.steps.saturating_sub(mark.steps).min(MAX_WASTE / 2) };
         // Set-up code is called for its effects, and a local closure reads variables that may have changed.
@@ -166,9 +176,10 @@ impl Machine<'_> {
     }
 
     fn fingerprint(&self, value: &Value, depth: u32) -> u64 {
-        let labels = value.labels().iter().map(|label| {
-            digest((label.source, label.cleared, label.doubted, label.marks, self.known.shown_of(&label.source)))
-        });
+        let labels = value
+            .labels()
+            .iter()
+            .map(|label| digest((label.source, label.cleared, label.doubted, label.marks, self.known.shown_of(label))));
         let shapes = value.shapes().iter().map(|shape| match shape {
             Shape::Object(id) if depth > 0 && !self.heap.is_untouched(*id) => {
                 let values = self.heap.get(*id).values().take(32).filter(|value| !value.is_function());
