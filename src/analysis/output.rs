@@ -30,8 +30,8 @@ impl Analysis {
 /// What decides whether an entry point's guards can be compared with a base's.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Posture {
-    /// It is a declared route that was followed to its end.
-    pub declared: bool,
+    /// Its handler was followed to its end.
+    pub followed: bool,
     pub public: bool,
     /// One of its queries is limited to the caller's records.
     pub scoped: bool,

@@ -88,7 +88,7 @@ pub fn names_personal_owner(name: &str) -> bool {
 /// `user`, `user_id` and `userId`, and not `user_agent`.
 fn refers_to(name: &str, list: &str) -> bool {
     let words: String = words(name).into_iter().filter(|word| !["id", "pk", "uuid"].contains(&word.as_str())).collect();
-    list.split(' ').any(|owner| owner == words)
+    list.split(' ').any(|owner| owner == words.trim_end_matches(|letter: char| letter.is_ascii_digit()))
 }
 
 pub fn names_key(name: &str) -> bool {
@@ -131,6 +131,23 @@ pub fn names_identity(name: &str) -> bool {
         "user currentuser loggedinuser authuser account auth authenticated isauthenticated isloggedin loggedin isadmin \
          principal identity viewer tenant role roles userrole usergroups permissions claims",
     )
+}
+
+/// A function that gives the caller when it is given nothing but the request, such as `getCurrentUser`.
+pub fn names_caller_getter(name: Name) -> bool {
+    thread_local!(static KNOWN: RefCell<UstrMap<bool>> = RefCell::default());
+    let judge = || {
+        let is_filler = |word: &&str| {
+            has_word(
+                word,
+                "get require resolve current active logged in authenticated auth server own from request or throw",
+            )
+        };
+        let noun: Vec<_> = split(&name).filter(|word| !is_filler(word)).collect();
+        noun.len() < split(&name).count()
+            && refers_to(&noun.join("_"), "user uid username account role roles usersession principal")
+    };
+    KNOWN.with_borrow_mut(|known| *known.entry(name).or_insert_with(judge))
 }
 
 /// What a function of this name seems to test of the caller, if it is a test at all.

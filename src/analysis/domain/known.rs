@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::chain::Chain;
 use super::digest;
-use super::label::{Event, Label, Marks, Moment, Source};
+use super::label::{Event, Label, Moment, Source};
 use crate::rules::models::Kinds;
 use crate::rules::models::access::GuardKind;
 use crate::syntax::ir::Name;
@@ -13,9 +13,11 @@ use crate::syntax::ir::Name;
 pub type TestId = u64;
 
 /// Past the first, only checks of inputs are kept.
-const MANY_CHECKS: usize = 48;
-const MAX_CHECKS: usize = 192;
-const MAX_FAILED: usize = 256;
+const MANY_CHECKS: usize = 24;
+const MAX_CHECKS: usize = 96;
+const MAX_FAILED: usize = 128;
+/// How many checks are kept that show the same of one source.
+const MAX_ALIKE: usize = 3;
 
 #[derive(Clone, Debug)]
 pub struct Checked {
@@ -166,7 +168,13 @@ impl Known {
 
     pub fn check(&mut self, check: Checked) {
         let limit = if check.source.input().is_some() { MAX_CHECKS } else { MANY_CHECKS };
-        if self.checks.len() < limit && !self.has_check(&check) {
+        let says_as_much = |own: &&Checked| {
+            own.source == check.source
+                && (check.proves - own.proves).is_empty()
+                && (check.doubts - own.doubts - own.proves).is_empty()
+        };
+        let is_redundant = || self.checks.having(check.source.bit()).filter(says_as_much).nth(MAX_ALIKE - 1).is_some();
+        if self.checks.len() < limit && !self.has_check(&check) && !is_redundant() {
             let digest = digest((check.source, check.proves, check.doubts));
             let bit = check.source.bit();
             self.edit().checks.push(check, digest, bit);
@@ -330,14 +338,12 @@ impl Known {
         }
     }
 
-    /// A digest of the checks on a label's source or, while it is the input itself, on its fields.
+    /// A digest of the checks that can bear on a label. For a whole part of a request, that may be any.
     pub fn shown_of(&self, label: &Label) -> u64 {
-        let source = &label.source;
-        let has_fields =
-            label.is_raw() && label.is_input() && !(label.marks.contains(Marks::TEXT) && source.last_field().is_some());
-        let checks = self.checks.having(if has_fields { u128::MAX } else { source.covering_bits() });
-        let checks = checks.filter(|check| check.source.covers(source) || (has_fields && source.covers(&check.source)));
-        checks.map(|check| digest((check.source, check.proves, check.doubts))).fold(0, u64::wrapping_add)
+        if label.is_raw() && label.is_input() && label.source.last_field().is_none() {
+            return self.checks.digest();
+        }
+        self.checks_on(label.source).map(|check| digest((check.proves, check.doubts))).fold(0, u64::wrapping_add)
     }
 
     pub fn guards_digest(&self) -> u64 {

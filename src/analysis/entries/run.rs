@@ -71,7 +71,7 @@ fn handler_of(plan: &Plan) -> Handler {
 fn pass_layers(machine: &mut Machine, layers: &[PlannedLayer]) {
     for layer in layers {
         let flows = machine.log.flows.len();
-        machine.renew_budget(layer.applied.site);
+        machine.renew_budget_for_layer(layer.applied.site);
         machine.pass_layer(&layer.applied, &layer.style);
         if layer.shared {
             machine.log.flows.truncate(flows);

@@ -20,10 +20,7 @@ const MAX_ONE_AREA: usize = 24;
 pub fn gather(program: &Program, entries: &[&Entry], analysis: &mut Analysis) {
     let mut groups: FxHashMap<u64, Vec<&Entry>> = FxHashMap::default();
     let judged = |entry: &Entry| {
-        entry.run.plan.function.is_some()
-            && !entry.public
-            && !entry.run.log.opted_out
-            && entry.run.log.limits.is_empty()
+        entry.run.plan.function.is_some() && !entry.public && !entry.run.log.opted_out && !entry.run.log.starved
     };
     let comparable = |entry: &Entry| judged(entry) && !is_public_by_nature(&entry.point);
     entries

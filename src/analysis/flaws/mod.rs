@@ -40,11 +40,9 @@ pub fn gather<'a>(world: &'a World<'a>, runs: &[Run], loading: &Log) -> Analysis
     listed.sort_by_key(|entry| (&entry.point.route, &entry.point.method, &entry.point.handler));
     for entry in listed {
         let opaque = entry.run.log.opaque.iter().map(ToString::to_string).collect();
-        let declared = entry.run.plan.standing == Standing::Declared
-            && entry.run.log.limits.is_empty()
-            && entry.run.plan.function.is_some();
+        let followed = !entry.run.log.starved && entry.run.plan.function.is_some();
         analysis.postures.push(Posture {
-            declared,
+            followed,
             public: entry.public,
             scoped: entry.run.log.uses_caller(),
             opaque,

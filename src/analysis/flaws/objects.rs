@@ -85,7 +85,8 @@ fn uses_of<'e>(entry: &'e Entry<'e>) -> Vec<Use<'e>> {
         let Some(resource) = access.resource else { continue };
         // A read may be checked once it is made. A change must be checked first.
         let later = latest.iter().filter(|(_, last)| access.effect == Effect::Read && *last >= index);
-        let guards: Vec<_> = access.known.guards.iter().chain(later.map(|(guard, _)| *guard)).collect();
+        let at_start = entry.run.log.at_start.iter().flat_map(|known| &known.guards);
+        let guards: Vec<_> = access.known.guards.iter().chain(at_start).chain(later.map(|(guard, _)| *guard)).collect();
         let keys =
             access.filter.iter().filter(|(column, label)| is_key(*column, label) && access.effect != Effect::Create);
         // The row's own id comes before its parent's.
@@ -125,13 +126,9 @@ fn uses_of<'e>(entry: &'e Entry<'e>) -> Vec<Use<'e>> {
 }
 
 /// In "an administrator, or a member of this project", the role is only one way in.
-fn needs_role<'g>(guards: impl Iterator<Item = &'g Passed> + Clone) -> bool {
+fn needs_role<'g>(mut guards: impl Iterator<Item = &'g Passed> + Clone) -> bool {
     let is_member_test = |guard: &Passed| !guard.subjects.is_empty() && guard.tested.is_some();
-    let mut roles = guards.clone().filter(|guard| guard.kind == GuardKind::Role && guard.subjects.is_empty());
-    let is_alternative = |role: &Passed| {
-        guards.clone().any(|guard| is_member_test(guard) && guard.at.site.function.unit == role.at.site.function.unit)
-    };
-    roles.any(|role| !is_alternative(role))
+    guards.clone().any(|guard| guard.kind == GuardKind::Role) && !guards.any(is_member_test)
 }
 
 /// An id, and not a search term or a token that only its holder knows.
@@ -141,8 +138,10 @@ fn is_key(column: Option<Name>, label: &Label) -> bool {
         names().any(|name| words::names_credential(&name) || words::has_word(&name, "code hash invite* share* public"));
     let is_path =
         label.source.input() == Some(InputKind::Path) && label.source.last_field().is_some() && column.is_none();
-    let is_chosen = label.is_input() && !label.marks.intersects(Marks::TESTED | Marks::GUESSED);
-    is_chosen && !is_secret && (is_path || names().any(|name| words::names_key(&name.replace("__in", ""))))
+    // `Note.id == id` and `eq(notes.id, id)` hide the column, and leave only the input's own name.
+    let column = column.filter(|_| !label.marks.intersects(Marks::TESTED | Marks::GUESSED));
+    let mut names = column.into_iter().chain(label.source.last_field());
+    label.is_input() && !is_secret && (is_path || names.any(|name| words::names_key(&name.replace("__in", ""))))
 }
 
 /// Where the access is tied to the caller: by its own filter, by a test, or through a record that is.
@@ -210,12 +209,22 @@ fn has_same_callers(first: &Entry, second: &Entry) -> bool {
 /// The route checks one object, and then picks by its bare id another that belongs to such an object.
 fn checks_its_parent(used: &Use, resources: &Resources) -> bool {
     let (accesses, route) = (&used.entry.run.log.accesses, &used.entry.point.route);
-    let guards = used.access.known.guards.iter().filter(|guard| guard.tested.is_some());
+    let guards = used.access.known.guards.iter().chain(&used.entry.run.guards).filter(|guard| guard.tested.is_some());
+    let is_scoped = |access: &Access| {
+        access.keys().next().is_some() && access.filter.iter().any(|(_, label)| label.source.origin == Origin::Identity)
+    };
+    let scoped = (0..)
+        .zip(accesses)
+        .take_while(|(_, access)| !std::ptr::eq(*access, used.access))
+        .filter(|(_, access)| is_scoped(access));
+    let mut subjects = guards
+        .flat_map(|guard| guard.subjects.iter().copied())
+        .chain(scoped.map(|(index, _)| Source::new(Origin::Record(index))));
     let own = used.key.map(|(_, label)| label.source);
     let is_parent = |name: &str| resources.refers_to(&used.resource, name) && !words::names_principal(name);
-    guards.flat_map(|guard| &guard.subjects).any(|subject| {
+    subjects.any(|subject| {
         let record = subject.record().map(|record| &accesses[record as usize]);
-        let keys: Vec<_> = record.into_iter().flat_map(Access::keys).chain([*subject]).collect();
+        let keys: Vec<_> = record.into_iter().flat_map(Access::keys).chain([subject]).collect();
         let position = |source: &Source| {
             route.find(source.last_field().filter(|_| source.input() == Some(InputKind::Path))?.as_str())
         };
@@ -248,7 +257,11 @@ fn untied(program: &Program, used: &Use, alike: &[&Use], resources: &Resources) 
             && (is_change || other.access.effect == Effect::Read)
             && has_same_callers(entry, other.entry)
     });
-    let open = handlers(&|other| other.tie == Tie::None && (other.access.effect != Effect::Read) == is_change);
+    let open = handlers(&|other| {
+        other.tie == Tie::None
+            && (other.access.effect != Effect::Read) == is_change
+            && has_same_callers(entry, other.entry)
+    });
     let owner = resources.owner(&used.resource);
     let is_authenticated = entry.run.guards.iter().any(|guard| guard.tested.is_some());
     let neglected = entry
@@ -271,7 +284,13 @@ fn untied(program: &Program, used: &Use, alike: &[&Use], resources: &Resources) 
         () if words::names_public(&entry.point.route) || words::has_word(&entry.point.route, "admin*") => {
             Confidence::Low
         }
-        () if is_plain_id && is_exposed && !used.has_parent && checks_its_parent(used, resources) => Confidence::High,
+        () if is_plain_id
+            && (is_exposed || (input.kind == InputKind::Path && !used.access.counts))
+            && !used.has_parent
+            && checks_its_parent(used, resources) =>
+        {
+            Confidence::High
+        }
         () if tied == 0 && owner.is_none() && !claims_identity => Confidence::Low,
         () if !is_authenticated && !is_change => Confidence::Low,
         () if !is_plain_id || !is_exposed => Confidence::Medium,

@@ -75,7 +75,7 @@ fn lost_guards(tip: &Analysis, base: &Analysis) -> Vec<Flaw> {
     base.routes()
         .for_each(|(point, posture)| before.entry((&point.method, &point.route)).or_default().push((point, posture)));
     let mut flaws = Vec::new();
-    for (point, posture) in tip.routes().filter(|(_, posture)| posture.declared && !posture.public) {
+    for (point, posture) in tip.routes().filter(|(_, posture)| posture.followed && !posture.public) {
         // Several applications in one repository may have the same route.
         let same_route = before.get(&(&point.method, &point.route)).map_or(&[][..], Vec::as_slice);
         let same_handler = |(old, _): &&(&EntryPoint, &Posture)| {
@@ -109,7 +109,7 @@ fn lost_guard(old: &EntryPoint, was: &Posture, point: &EntryPoint, posture: &Pos
     };
     let guard = old.guards.iter().filter(is_lost).min_by_key(|guard| guard.kind)?;
     // A guard may have given way to one that bugb cannot read, or gone with the work that it guarded.
-    if !was.declared
+    if !was.followed
         || posture.opaque.iter().any(|name| !was.opaque.contains(name))
         || (posture.work == 0 && was.work > 0)
     {

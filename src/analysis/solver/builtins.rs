@@ -84,7 +84,11 @@ impl Machine<'_> {
             }
             Operation::Element => self.element(container),
             Operation::Map | Operation::Filter | Operation::Find | Operation::Any | Operation::All => {
-                self.iterate(row.does, container, operands.given(1))
+                let result = self.iterate(row.does, container, operands.given(1));
+                if let Some(done) = operands.given(2).filter(|done| done.is_function()) {
+                    self.call_back(done, &Args::of([Value::UNKNOWN, result.clone()]));
+                }
+                result
             }
             Operation::Validate => self.validated(container, operands.at(1)),
             _ => return None,
@@ -100,7 +104,8 @@ impl Machine<'_> {
             }
             Operation::Catch => {
                 if !self.is_next(operands.at(1)) {
-                    self.aside(|machine| machine.call_back(operands.at(1), &Args::of([Value::UNKNOWN])));
+                    let args = Args::of([Value::UNKNOWN]);
+                    self.aside(|machine| machine.briefly(|machine| machine.call_back(operands.at(1), &args)));
                 }
                 subject.clone()
             }

@@ -106,6 +106,19 @@ impl<'a> Machine<'a> {
             // Guesses at a member of an unknown value give way to a function that is really there.
             targets.retain(|shape| !matches!(shape, Shape::Foreign(node) if !node.imported || node.owner.is_some()));
         }
+        if targets.len() > 1 && !self.is_loading() {
+            // Several connections or clients of one kind make one call.
+            let mut seen = Vec::new();
+            targets.retain(|shape| match shape {
+                Shape::Foreign(node) => {
+                    !seen.contains(&&node.states) && {
+                        seen.push(&node.states);
+                        true
+                    }
+                }
+                _ => true,
+            });
+        }
         let (before, site) = (self.known.clone(), self.site);
         let (mut values, mut paths) = (Vec::new(), Vec::new());
         for target in &targets {
@@ -151,7 +164,9 @@ impl<'a> Machine<'a> {
         if is_entered {
             self.log.at_start = Known::any_of([&self.known].into_iter().chain(&self.log.at_start));
             self.log.entered += 1;
-            self.steps = if self.log.entered <= 2 { 0 } else { self.steps };
+            if self.log.entered <= 2 {
+                (self.steps, self.ceiling) = (0, super::summaries::MAX_STEPS);
+            }
         }
         let interest = if is_entered { Interest::Input } else { self.interest_in(closure, args, callback) };
         if !self.may_follow(closure, args, interest) {
@@ -164,7 +179,10 @@ impl<'a> Machine<'a> {
         let outer = (self.interest, self.interest_depth, self.interest_since);
         (self.interest, self.interest_depth, self.interest_since) =
             if interest == outer.0 { (interest, outer.1 + 1, outer.2) } else { (interest, 1, self.steps) };
+        let ceiling = self.ceiling;
+        self.ceiling = self.ceiling_for(closure, callback);
         let result = self.invoke(closure, args, callback);
+        self.ceiling = ceiling;
         (self.interest, self.interest_depth, self.interest_since) = outer;
         let result = self.mark_wrapper(result, args);
         self.remember(closure, mark, &result);
@@ -174,7 +192,9 @@ impl<'a> Machine<'a> {
     fn skipped_call(&mut self, closure: &Closure, args: &Args) -> Value {
         let result =
             Value::labelled(args.values().flat_map(|value| self.deep_labels(value)).map(|label| label.guessed()));
-        let result = self.judge_unknown_check(self.program.function(closure.function).header.name, args, result);
+        let name = self.program.function(closure.function).header.name;
+        let result = self.judge_unknown_check(name, args, result);
+        let result = self.with_caller_by_name(name, args, result);
         self.with_return_hint(closure, result)
     }
 
@@ -216,6 +236,7 @@ impl<'a> Machine<'a> {
                     label.note(&returned, Event::Returned);
                 }
             });
+            result = self.with_caller_by_name(function.header.name, args, result);
             result = self.with_return_hint(closure, result);
         }
         if function.header.is_async && self.alive && !self.is_loading() {

@@ -291,7 +291,10 @@ impl<'a> Machine<'a> {
     /// A library that is given a function is taken to call it, with the call's result.
     pub(super) fn give_to_callbacks(&mut self, args: &Args, result: Value) -> Value {
         let mut returned = Vec::new();
-        for callback in args.values().filter(|value| value.is_function()) {
+        // A list of steps, as in `waterfall([first, second], done)`.
+        let steps = args.positional.first().filter(|_| !self.is_loading()).and_then(|first| self.exact_items(first));
+        let steps: Vec<_> = steps.into_iter().flatten().filter(|step| step.is_function()).cloned().collect();
+        for callback in steps.iter().chain(args.values()).filter(|value| value.is_function()) {
             let Some(closure) = callback.closures().next() else { continue };
             let params = &self.program.function(closure.function).body().params;
             if self.is_loading()
@@ -353,6 +356,7 @@ impl<'a> Machine<'a> {
         let result = self.result_of(node, args);
         let result = self.arrive(result).with_labels(labels);
         let result = self.judge_unknown_check(node.name(), args, result);
+        let result = self.with_caller_by_name(node.name(), args, result);
         let result = self.wrap_function(node, args, result);
         self.give_to_callbacks(args, result)
     }
@@ -362,7 +366,12 @@ impl<'a> Machine<'a> {
         let is_input = args.receiver.labels().iter().any(Label::is_input);
         let candidates =
             self.world.filter(|_| !node.imported && node.args.is_none() && !is_input)?.by_name.get(&node.step)?;
-        let fits = |closure: &&Arc<Closure>| self.program.language(closure.function.unit) == node.language;
+        let takes_request =
+            args.values().any(|value| value.foreigns().any(|node| node.live) && value.labels().is_empty());
+        let fits = |closure: &&Arc<Closure>| {
+            self.program.language(closure.function.unit) == node.language
+                && (takes_request || !self.names_request(self.program.function(closure.function).outline.first_param))
+        };
         let candidates: Vec<_> = candidates.iter().filter(fits).collect();
         let is_distinct = words::words(&node.step).len() > 1 || (candidates.len() == 1 && node.states.is_empty());
         if !is_distinct

@@ -237,6 +237,20 @@ impl Machine<'_> {
         }
     }
 
+    /// The result of a call, marked as the caller if bugb lost track of it and the call's name says so.
+    pub(super) fn with_caller_by_name(&mut self, name: Name, args: &Args, result: Value) -> Value {
+        let is_request = |value: &Value| value.labels().is_empty() && value.foreigns().any(|node| node.live);
+        if self.is_loading()
+            || !result.labels().is_empty()
+            || !words::names_caller_getter(name)
+            || !args.values().all(is_request)
+        {
+            return result;
+        }
+        let caller = Label::new(Origin::Identity, self.here());
+        result.opened().with_labels([if words::names_role(&name) { caller.field("role".into()) } else { caller }])
+    }
+
     /// Middleware that is named like a guard and that can refuse, although bugb saw no test of the caller in it.
     pub fn guards_by_refusal(&self, found: &[Passed]) -> Vec<Passed> {
         let mut guards: Vec<Passed> = Vec::new();

@@ -28,6 +28,8 @@ pub struct Log {
     pub opted_out: bool,
     pub called: rustc_hash::FxHashSet<FunctionRef>,
     pub limits: Vec<(FunctionRef, &'static str)>,
+    /// A limit cut off a call that may hold a guard.
+    pub starved: bool,
     /// The handler reads a part of the request.
     pub reads_input: bool,
     /// How many times a part of the request was read.

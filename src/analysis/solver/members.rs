@@ -27,7 +27,8 @@ impl<'a> Machine<'a> {
     }
 
     pub fn member(&mut self, value: &Value, name: Name) -> Value {
-        let found = self.lookup(value, value, name).unwrap_or_else(|| self.lost_member(value, name));
+        let found = self.lookup(value, value, name).and_then(|found| self.as_model_member(value, name, found));
+        let found = found.unwrap_or_else(|| self.lost_member(value, name));
         if value.labels().is_empty() {
             return found;
         }

@@ -91,6 +91,8 @@ pub struct Machine<'a> {
     nesting: u32,
     /// Work done by this run, or by the module being loaded.
     steps: u32,
+    /// The step past which the call in progress follows no other.
+    ceiling: u32,
     ids: u64,
     summaries: Summaries,
 }
@@ -181,6 +183,7 @@ impl<'a> Machine<'a> {
             import_depth: 0,
             nesting: 0,
             steps: 0,
+            ceiling: summaries::MAX_STEPS,
             ids: 0,
             summaries: Summaries::default(),
         }
@@ -226,7 +229,12 @@ impl<'a> Machine<'a> {
 
     /// Goes on along the same path, so that costly middleware does not starve the handler.
     pub fn renew_budget(&mut self, site: Site) {
-        (self.site, self.steps, self.alive) = (site, 0, true);
+        (self.site, self.steps, self.ceiling, self.alive) = (site, 0, summaries::MAX_STEPS, true);
+    }
+
+    pub fn renew_budget_for_layer(&mut self, site: Site) {
+        self.renew_budget(site);
+        self.ceiling = summaries::MAX_STEPS_IN_LAYER;
     }
 
     fn is_loading(&self) -> bool {

@@ -173,7 +173,10 @@ impl Machine<'_> {
             }
         }
         match node.owner.map(Value::from).or_else(|| self.class_of(receiver).map(Value::from)) {
-            Some(owner) => self.resource_of(&owner),
+            Some(owner) => {
+                let model = self.literal_field(&owner, word!("model")).filter(|model| self.class_info(model).is_some());
+                self.resource_of(&model.unwrap_or(owner))
+            }
             // `prisma.note.findMany`, or a model whose import led nowhere.
             None => node
                 .chain()
@@ -182,7 +185,41 @@ impl Machine<'_> {
                 .filter(|step| step.imported || step.parent.is_some() || step.step.starts_with(char::is_uppercase))
                 .map(|step| step.name())
                 .find(|name| !["objects", "query"].contains(&name.as_str()))
+                .filter(|name| {
+                    name.starts_with(if self.is_python() { char::is_uppercase } else { char::is_alphabetic })
+                })
                 .map(|name| (name, None)),
+        }
+    }
+
+    /// A member as an ORM sets it up, or `None` if its name says more than its value.
+    pub(super) fn as_model_member(&mut self, holder: &Value, name: Name, found: Value) -> Option<Value> {
+        if self.is_loading() {
+            return Some(found);
+        }
+        if name == word!("objects") && self.class_info(holder).is_some() {
+            // A manager of the project's own learns its model from the class that holds it.
+            let mut manager = found.objects().map(|id| self.heap.get(id)).find(|it| it.class().is_none())?.clone();
+            manager.set(word!("model"), holder.clone(), true);
+            return Some(self.heap.add(manager).into());
+        }
+        // `db[model.name] = model` loses every name.
+        let is_unnamed = |id| self.heap.get(id).rest.is_some() && self.heap.get(id).field(name).is_none();
+        let is_registered = name.starts_with(char::is_uppercase) && holder.objects().any(is_unnamed);
+        (!is_registered || found.is_function() || !found.labels().is_empty()).then_some(found)
+    }
+
+    /// A form or a serializer that is given a record and the request's data changes that record.
+    pub(super) fn bound_to_record(&mut self, args: &Args) {
+        let instance = args.keyword(word!("instance")).or(args.keyword(word!("data")).and(args.positional.first()));
+        let records = instance
+            .into_iter()
+            .flat_map(Value::labels)
+            .filter(|label| label.is_raw() && label.source.last_field().is_none());
+        if args.values().flat_map(Value::labels).any(|label| label.is_input() && label.source.last_field().is_none()) {
+            records
+                .filter_map(|label| label.source.record())
+                .for_each(|index| self.write_record(index, Effect::Update, Vec::new()));
         }
     }
 

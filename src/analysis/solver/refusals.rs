@@ -34,7 +34,7 @@ impl<'a> Machine<'a> {
                 let statuses = object
                     .fields
                     .iter()
-                    .filter(|(name, _)| words::has_word(name, "status code error"))
+                    .filter(|(name, _)| words::has_word(name, "status code error errcode errno"))
                     .map(|(_, status)| status);
                 class
                     .and_then(|info| words::refusal_status(info.syntax.name))

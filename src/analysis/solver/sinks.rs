@@ -72,7 +72,7 @@ impl Machine<'_> {
         }
         for row in library.rows::<Sink>(&states).filter(|row| row.assigned) {
             let args = Args::of([value.clone()]);
-            if self.all_hold(&row.when, &args) {
+            if self.all_hold(&row.when, &args) && !self.any_holds(&row.unless, &args) {
                 self.sink(row, name, &args);
             }
         }

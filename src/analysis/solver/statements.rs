@@ -260,7 +260,7 @@ impl<'a> Machine<'a> {
             let starts = [&before, &after].map(|path| Path { locals: path.locals.clone(), known: caught.clone() });
             self.merge(frame, starts.into());
             let (exits, work) = (frame.exits.len(), self.log.work());
-            self.run_block(frame, handler, last);
+            self.briefly(|machine| machine.run_block(frame, handler, last));
             if work == self.log.work() {
                 frame.exits[exits..].iter_mut().for_each(Exit::give_up);
             }

@@ -3,19 +3,24 @@
 use rustc_hash::FxHashMap;
 
 use super::Machine;
-use crate::analysis::domain::digest;
 use crate::analysis::domain::known::Known;
 use crate::analysis::domain::label::{FunctionRef, Marks, activations};
 use crate::analysis::domain::value::{Args, Closure, Shape, Value};
+use crate::analysis::domain::{digest, word};
+use crate::analysis::words;
 use crate::rules::models::Kinds;
 
 const MAX_DEPTH: u32 = 24;
-const MAX_STEPS: u32 = 60_000;
+pub(super) const MAX_STEPS: u32 = 40_000;
+pub(super) const MAX_STEPS_IN_LAYER: u32 = 12_000;
+const MAX_STEPS_IN_CATCH: u32 = 2_000;
+/// A call that is cut off this near the top leaves the guards of its entry point in doubt.
+const SHALLOW: u32 = 3;
 /// For calls that are given less than an input: how deep they go, the steps that the first of them may lead to, and
 /// the steps of the whole run past which none is followed.
 const MAX_IDLE: (u32, u32, u32) = (3, 1_000, 12_000);
 const MAX_IDLE_LOADING: (u32, u32, u32) = (3, 3_000, MAX_STEPS);
-const MAX_INDIRECT: (u32, u32, u32) = (6, 6_000, 16_000);
+const MAX_INDIRECT: (u32, u32, u32) = (6, 3_000, 16_000);
 /// A function that has cost this many steps in one run, and shown nothing, is not followed again.
 const MAX_WASTE: u32 = 1_500;
 const MAX_WASTE_LOADING: u32 = 6_000;
@@ -55,7 +60,16 @@ impl Machine<'_> {
     }
 
     pub(super) fn is_exhausted(&self) -> bool {
-        self.steps >= MAX_STEPS
+        self.steps >= self.ceiling
+    }
+
+    /// A call may take three quarters of the steps that are left, so that one long chain never starves the calls after it.
+    pub(super) fn ceiling_for(&self, closure: &Closure, callback: bool) -> u32 {
+        let only_forwards = || self.program.function(closure.function).body().statements.len() <= 2;
+        match self.depth < 2 || callback || self.is_loading() || only_forwards() {
+            true => self.ceiling,
+            false => self.ceiling - self.ceiling.saturating_sub(self.steps) / 4,
+        }
     }
 
     pub(super) fn interest_in(&self, closure: &Closure, args: &Args, callback: bool) -> Interest {
@@ -70,7 +84,12 @@ impl Machine<'_> {
     pub(super) fn interest_of(&self, value: &Value, depth: u32) -> Interest {
         let labelled = value.labels().iter().map(|label| match () {
             () if label.marks.contains(Marks::TESTED) && label.is_input() => Interest::Idle,
-            () if label.is_input() && label.cleared != Kinds::ALL => Interest::Input,
+            () if label.is_input()
+                && label.cleared != Kinds::ALL
+                && !(label.marks.contains(Marks::GUESSED) && self.depth > 6) =>
+            {
+                Interest::Input
+            }
             () => Interest::Indirect,
         });
         let mut most = labelled.max().unwrap_or(Interest::Idle);
@@ -83,6 +102,11 @@ impl Machine<'_> {
                 Shape::Resolver(_) => self.interest.max(Interest::Indirect),
                 Shape::Foreign(node) if self.is_loading() && node.parent.is_some() && !node.states.is_empty() => {
                     Interest::Input
+                }
+                Shape::Foreign(node)
+                    if node.live && (node.step == word!("Response") || node.step == word!("Reply")) =>
+                {
+                    continue;
                 }
                 Shape::Foreign(node) if node.live && !node.states.is_empty() && value.labels().is_empty() => {
                     Interest::Input
@@ -119,24 +143,46 @@ impl Machine<'_> {
             }
             false => wasted > MAX_WASTE,
         };
-        if is_waste && self.depth > 0 {
+        if (is_waste || self.is_logger(closure)) && self.depth > 0 {
             return false;
         }
         if interest != Interest::Input {
             let is_deep = interest == self.interest
                 && (self.interest_depth >= depth || self.steps.saturating_sub(self.interest_since) > own_steps);
-            return recursion == 0 && !is_deep && self.depth < MAX_DEPTH && self.steps < steps;
+            return recursion == 0 && !is_deep && self.depth < MAX_DEPTH && self.steps < steps.min(self.ceiling);
         }
         let limit = match () {
             () if self.depth >= MAX_DEPTH => "calls nest more than 24 deep",
-            () if self.is_exhausted() => "more than 60,000 steps",
+            () if self.is_exhausted() => "it needs more than its share of 40,000 steps",
             () => return recursion < 2 && (recursion == 0 || self.has_budget()),
         };
+        self.log.starved |= self.depth <= SHALLOW;
         let outermost = activations(&self.stack).last().map_or(self.site.function, |activation| activation.callee);
         if !self.log.limits.contains(&(outermost, limit)) {
             self.log.limits.push((outermost, limit));
         }
         false
+    }
+
+    fn is_logger(&self, closure: &Closure) -> bool {
+        let header = &self.program.function(closure.function).header;
+        let says_log = |name: &str| words::has_word(name, "log logs logger* logging");
+        matches!(
+            header.name.as_str(),
+            "debug" | "info" | "warn" | "warning" | "error" | "log" | "trace" | "verbose" | "fatal"
+        ) && (header.class.is_some_and(|class| says_log(&class))
+            || says_log(&self.program.unit(closure.function.unit).path))
+    }
+
+    /// Runs code that only reports a failure, on a small budget.
+    pub(super) fn briefly<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        let ceiling = self.ceiling;
+        if !self.is_loading() {
+            self.ceiling = ceiling.min(self.steps + MAX_STEPS_IN_CATCH);
+        }
+        let result = run(self);
+        self.ceiling = ceiling;
+        result
     }
 
     /// The result of the same call made earlier, or else the mark with which to remember this one.

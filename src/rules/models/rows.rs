@@ -207,7 +207,7 @@ pub enum Operation {
     Enumerate,
     /// Container: one element.
     Element,
-    /// Container, function.
+    /// Container, function, and a function that is given an error and the results.
     Map,
     /// Container, function: the elements that pass.
     Filter,
