@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use super::{Plan, PlannedLayer, Standing, paths};
+use super::{Plan, PlannedLayer, Standing, actions, paths};
 use crate::analysis::domain::digest;
 use crate::analysis::domain::label::FunctionRef;
 use crate::analysis::domain::value::{Applied, Value};
@@ -11,6 +11,7 @@ use crate::analysis::project::FileRole;
 use crate::analysis::solver::Machine;
 use crate::rules::models::Language;
 use crate::rules::models::routing::{EntryKind, FileRoute};
+use crate::rules::models::rows::InputKind;
 
 /// A file name's last part that names its method, as in `notes.get.ts`.
 const METHODS: [&str; 5] = ["get", "post", "put", "patch", "delete"];
@@ -79,8 +80,11 @@ fn exported(machine: &mut Machine, row: &FileRoute, unit: u32, route: &str) -> V
         .rsplit_once('.')
         .filter(|(_, last)| METHODS.contains(last))
         .map_or((route, None), |(route, method)| (route, Some(method)));
+    let route = if row.dotted { undotted(route) } else { route.to_owned() };
     let segments = route.split('/').filter(|part| !(part.starts_with('(') && part.ends_with(')')) && *part != "index");
     let route = segments.collect::<Vec<_>>().join("/");
+    let inputs = row.inputs.and_then(|name| machine.own_member(&machine.exports(unit), name));
+    let validated: Vec<_> = inputs.into_iter().map(|inputs| (InputKind::Body, inputs)).collect();
     let mut plans = Vec::new();
     for (export, method) in &row.exports {
         let mut found = vec![(String::new(), machine.exports(unit))];
@@ -90,15 +94,31 @@ fn exported(machine: &mut Machine, row: &FileRoute, unit: u32, route: &str) -> V
         for (name, handler) in found.into_iter().filter(|(_, handler)| handler.is_function()) {
             let method = named_method.map_or(method.to_string(), str::to_ascii_uppercase);
             let route = paths::finished(&paths::join(&route, &name), style.kind == EntryKind::Http);
-            let standing = if row.guarded_elsewhere { Standing::Recognised } else { Standing::Declared };
+            let standing = if row.tables.is_some() { Standing::Recognised } else { Standing::Declared };
             let plan = Plan::new(style, &method, route, machine.site, standing).calling(&handler, machine.program);
             let registration = if plan.handler.function.unit == unit { plan.handler } else { plan.registration };
             let area: Vec<_> =
                 plan.route.split('/').filter(|part| !["", "api", "v1", "v2"].contains(part)).take(1).collect();
-            plans.push(Plan { registration, group: digest((row.style, area)), ..plan });
+            let plan = Plan { registration, group: digest((row.style, area)), validated: validated.clone(), ..plan };
+            match &row.tables {
+                Some(tables) => plans.extend(actions::routed(machine, tables, unit, plan)),
+                None => plans.push(plan),
+            }
         }
     }
     plans
+}
+
+/// `/trips/:id/cancel` for `_site.trips.$id_.cancel`. A dot in brackets is itself.
+fn undotted(name: &str) -> String {
+    let name = name.replace("[.]", "\0");
+    let parts = name.split(['.', '/']).filter(|part| !part.starts_with('_')).map(|part| {
+        match part.trim_end_matches(['_', '+']) {
+            "$" => "*".to_owned(),
+            part => part.replace('$', ":").replace('\0', "."),
+        }
+    });
+    parts.collect::<Vec<_>>().join("/")
 }
 
 /// The members that a step of an export's name means, each with its name if the step is `*`.

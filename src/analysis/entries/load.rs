@@ -1,6 +1,6 @@
 //! Loads the program, so that its set-up code declares its routes.
 
-use super::{Plan, files, routers, views};
+use super::{Plan, files, routers, settings, views};
 use crate::analysis::domain::label::FunctionRef;
 use crate::analysis::domain::value::{Args, Closure, Shape, Value};
 use crate::analysis::program::Program;
@@ -15,6 +15,7 @@ pub fn load<'a>(program: &'a Program<'a>) -> (World<'a>, Vec<Plan>, Log) {
     run_uncalled_set_up(&mut machine);
     let mut plans = routers::plans(&mut machine);
     plans.extend(views::unrouted(&mut machine, &plans));
+    plans.extend(settings::middleware_plan(&mut machine, &plans));
     plans.extend(files::plans(&mut machine));
     let log = std::mem::take(&mut machine.log);
     (machine.into_world(), plans, log)

@@ -1,10 +1,13 @@
 //! Finds the program's entry points, and runs each.
 
+mod actions;
+mod dispatch;
 mod files;
 mod load;
 mod paths;
 mod routers;
 mod run;
+mod settings;
 mod undeclared;
 mod views;
 
@@ -15,6 +18,7 @@ use super::domain::label::{FunctionRef, Site};
 use super::domain::value::{Applied, Value};
 use super::solver::RouteParam;
 use crate::rules::models::routing::{Style, View};
+use crate::rules::models::rows::InputKind;
 use crate::syntax::ir::Name;
 pub use load::load;
 pub use run::{Run, run_all};
@@ -30,6 +34,10 @@ pub struct Plan {
     pub layers: Vec<PlannedLayer>,
     pub target: Target,
     pub schema: Option<Value>,
+    /// The schemas that the framework holds parts of the request to.
+    pub validated: Vec<(InputKind, Value)>,
+    /// What decorators say of the handler, for middleware to read.
+    pub marks: Vec<(Name, Value)>,
     /// The function that handles the request, under any wrappers.
     pub function: Option<FunctionRef>,
     pub handler: Site,
@@ -64,6 +72,8 @@ pub enum Target {
     View {
         class: ObjectId,
         methods: Vec<Name>,
+        /// What the library's own handler does, if the class has none.
+        inherited: Option<Name>,
         rows: Vec<Arc<View>>,
     },
     /// A handler that is a library's, or that could not be found.
@@ -80,6 +90,8 @@ impl Plan {
             layers: Vec::new(),
             target: Target::Opaque,
             schema: None,
+            validated: Vec::new(),
+            marks: Vec::new(),
             function: None,
             handler: site,
             registration: site,

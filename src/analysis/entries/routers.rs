@@ -268,6 +268,12 @@ impl Tree {
         }
         let mut own_paths: Vec<_> =
             route.path.iter().flat_map(|path| machine.flatten(path, 1)).map(|path| paths::text_of(&path)).collect();
+        let is_path_known = route.path.as_ref().is_some_and(|path| path.text().is_some())
+            || own_paths.iter().any(|path| !path.is_empty());
+        if style.kind == EntryKind::CommandLine {
+            // `pack <folder>` is the command `pack`.
+            own_paths.iter_mut().for_each(|usage| usage.truncate(usage.find(' ').unwrap_or(usage.len())));
+        }
         if own_paths.is_empty() {
             let name = route
                 .handler
@@ -296,7 +302,8 @@ impl Tree {
                 shared,
             };
             plan.layers = way.layers.into_iter().map(layer).collect();
-            plan.schema = way.schema;
+            (plan.schema, plan.validated) = (way.schema, route.validated.clone());
+            plan.params = plan.params.filter(|_| is_path_known);
             plan.group = digest((
                 route.site.function.unit,
                 (!route.row.standalone).then(|| self.declaring_router(route.router)),
@@ -330,4 +337,10 @@ pub fn global_layers(machine: &Machine, style: &Arc<Style>) -> Vec<PlannedLayer>
     let layers =
         mounts.flat_map(|mount| mount.items.iter().map(|value| Applied { value: value.clone(), site: mount.site }));
     layers.map(|applied| PlannedLayer { applied, style: style.clone(), shared: true }).collect()
+}
+
+pub fn global_prefix(machine: &Machine, style: &Style) -> String {
+    let mounts = machine.registry.global_mounts.iter().filter(|_| style.kind == EntryKind::Http);
+    let mut own = mounts.filter(|mount| mount.row.global.is_some_and(|framework| framework == framework_of(style.id)));
+    own.find_map(|mount| mount.prefix.as_ref().map(paths::text_of)).unwrap_or_default()
 }

@@ -1,19 +1,19 @@
 //! Runs one entry point: its middleware, then its handler.
 
-use std::sync::Arc;
-
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{Plan, PlannedLayer, Target};
+use super::{Plan, PlannedLayer, Target, dispatch};
 use crate::analysis::domain::digest;
-use crate::analysis::domain::heap::ObjectId;
 use crate::analysis::domain::known::{Known, Passed};
-use crate::analysis::domain::label::{FunctionRef, Site};
-use crate::analysis::domain::value::{Args, Shape, Value};
+use crate::analysis::domain::label::{FunctionRef, Origin, Site};
+use crate::analysis::domain::value::Shape;
 use crate::analysis::solver::log::Log;
+use crate::analysis::solver::route_facts::RouteFacts;
 use crate::analysis::solver::{Handler, Machine, World};
-use crate::rules::models::routing::View;
+use crate::analysis::words;
+use crate::rules::models::access::GuardKind;
+use crate::rules::models::rows::InputKind;
 use crate::syntax::ir::Name;
 
 pub struct Run {
@@ -40,15 +40,21 @@ fn run_from(start: &Machine, plans: Vec<(usize, Plan)>, passed: usize) -> Vec<(u
         groups[at].push((order, plan));
     }
     let run_group = |mut group: Vec<(usize, Plan)>| {
-        let mut machine = start.fork();
-        if group.len() == 1 {
-            let (order, plan) = group.remove(0);
-            return vec![(order, run(machine, plan, passed))];
+        let mut runs = Vec::new();
+        // Plans that answer the layer's questions about their route differently cannot share its run.
+        while group.len() > 1 {
+            let (mut machine, (_, first)) = (start.fork(), &group[0]);
+            let facts = facts_of(first);
+            machine.handler = Some(Handler { function: FunctionRef::default(), ..handler_of(first) });
+            pass_layers(&mut machine, &first.layers[passed..=passed]);
+            let alike = group.extract_if(.., |(_, plan)| {
+                let own = facts_of(plan);
+                machine.log.asked.iter().all(|question| own.agrees_with(&facts, *question))
+            });
+            runs.extend(run_from(&machine, alike.collect(), passed + 1));
         }
-        let (_, first) = &group[0];
-        machine.handler = Some(Handler { function: FunctionRef::default(), ..handler_of(first) });
-        pass_layers(&mut machine, &first.layers[passed..=passed]);
-        run_from(&machine, group, passed + 1)
+        runs.extend(group.into_iter().map(|(order, plan)| (order, run(start.fork(), plan, passed))));
+        runs
     };
     let wanted = groups.into_par_iter().with_max_len(1).filter(|_| !start.program.project.cancel.is_set());
     wanted.flat_map_iter(run_group).collect()
@@ -65,7 +71,16 @@ fn layer_key(plan: &Plan, position: usize) -> Option<u64> {
 
 fn handler_of(plan: &Plan) -> Handler {
     let (function, style) = (plan.function.unwrap_or_default(), plan.style.clone());
-    Handler { function, style, params: plan.params.clone(), schema: plan.schema.clone() }
+    Handler { function, style, params: plan.params.clone(), schema: plan.schema.clone(), facts: facts_of(plan) }
+}
+
+fn facts_of(plan: &Plan) -> RouteFacts {
+    let is_known = plan.params.is_some() && plan.route.starts_with('/');
+    RouteFacts {
+        path: is_known.then(|| plan.route.as_str().into()),
+        relative: plan.style.relative_paths,
+        marks: plan.marks.clone(),
+    }
 }
 
 fn pass_layers(machine: &mut Machine, layers: &[PlannedLayer]) {
@@ -83,52 +98,41 @@ fn run(mut machine: Machine, plan: Plan, passed: usize) -> Run {
     machine.handler = Some(handler_of(&plan));
     pass_layers(&mut machine, &plan.layers[passed..]);
     machine.renew_budget(plan.registration);
+    for param in plan.params.iter().flatten().filter(|param| param.doubts.is_empty()) {
+        machine.prove_field(InputKind::Path, param.name, param.clears);
+    }
+    plan.validated.iter().for_each(|(kind, schema)| machine.hold_to_schema(*kind, schema));
     match &plan.target {
         Target::Function(handler) => drop(machine.call_in_style(handler, &plan.style)),
-        Target::View { class, methods, rows } => run_view(&mut machine, &plan, *class, methods, rows),
+        Target::View { .. } => dispatch::run_view(&mut machine, &plan),
         Target::Opaque => {}
     }
     let mut guards = guards_of(&machine.log, &machine.known);
     guards.extend(machine.guards_by_refusal(&guards));
+    if guards.iter().all(|guard| guard.kind != GuardKind::Object || guard.tested.is_none()) {
+        guards.extend(scoped_query(&machine.log));
+    }
     Run { plan, log: machine.log, guards }
 }
 
-fn run_view(machine: &mut Machine, plan: &Plan, class: ObjectId, methods: &[Name], rows: &[Arc<View>]) {
-    machine.pass_bases(class);
-    let Some(instance) = machine.instance_for_type(&class.into()) else { return };
-    machine.heap.edit(instance).live = true;
-    let view = Value::from(instance);
-    for name in rows.iter().flat_map(|row| &row.before).collect::<std::collections::BTreeSet<_>>() {
-        if let Some(hook) = machine.own_member(&view, *name).filter(Value::is_function) {
-            machine
-                .pass_layer(&crate::analysis::domain::value::Applied { value: hook, site: plan.handler }, &plan.style);
-        }
-    }
-    for name in methods {
-        let Some(method) = machine.own_member(&view, *name) else { continue };
-        machine.renew_budget(plan.handler);
-        let is_hook =
-            rows.iter().flat_map(|row| row.methods.values()).any(|names| names.iter().skip(1).any(|hook| hook == name));
-        if is_hook { call_hook(machine, &method, rows) } else { drop(machine.call_in_style(&method, &plan.style)) }
-    }
-}
-
-/// A method that a library's own handler calls, such as `form_valid(self, form)`.
-fn call_hook(machine: &mut Machine, method: &Value, rows: &[Arc<View>]) {
-    let params = method
-        .closures()
-        .next()
-        .map(|closure| &machine.program.function(closure.innermost().function).body().params[..])
-        .unwrap_or_default();
-    let argument = |name: Name| {
-        rows.iter()
-            .find_map(|row| row.hook_params.get(name.as_str()))
-            .map(|of_type| machine.foreign_named(of_type, true))
-            .unwrap_or_default()
-    };
-    let args = Args::of(params.iter().skip(1).map(|param| param.name).map(argument).collect::<Vec<_>>());
-    machine.call(method, &args);
-    machine.known.edit().refused = None;
+/// A query for the record that the request names, among the caller's own, is an object check by itself.
+fn scoped_query(log: &Log) -> Option<Passed> {
+    log.accesses.iter().filter(|access| access.in_handler).find_map(|access| {
+        let caller =
+            access.filter.iter().map(|(_, label)| label.source).find(|source| source.origin == Origin::Identity)?;
+        let subjects: Vec<_> =
+            access.keys().filter(|key| key.last_field().is_some_and(|field| words::names_key(&field))).collect();
+        (!subjects.is_empty()).then(|| Passed {
+            test: digest(access.at.site),
+            kind: GuardKind::Object,
+            role: Name::default(),
+            library: None,
+            subjects,
+            tested: Some(caller),
+            everywhere: true,
+            at: access.at.clone(),
+        })
+    })
 }
 
 /// What held before the handler, what held when it had served the request, and what held at everything that it did.

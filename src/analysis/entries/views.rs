@@ -4,33 +4,105 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::{Plan, PlannedLayer, Standing, Target, paths, routers};
+use super::{Plan, PlannedLayer, Standing, Target, paths, routers, settings};
 use crate::analysis::domain::digest;
-use crate::analysis::domain::heap::ObjectId;
-use crate::analysis::domain::value::{Applied, Value};
+use crate::analysis::domain::heap::{Kind, ObjectId};
+use crate::analysis::domain::label::Site;
+use crate::analysis::domain::value::{Applied, Closure, Value};
 use crate::analysis::project::FileRole;
 use crate::analysis::solver::Machine;
+use crate::rules::models::Language;
 use crate::rules::models::routing::{EntryKind, Route, View};
 use crate::syntax::ir::Name;
 
+/// How deep objects that serve paths may nest.
+const MAX_SEGMENTS: usize = 6;
+
+/// One entry point of a class.
+struct Served {
+    method: String,
+    suffix: String,
+    methods: Vec<Name>,
+    inherited: Option<Name>,
+    style: Name,
+    /// A decorator on the method declares it.
+    is_member: bool,
+}
+
 /// The plans for a route: one if its handler is a function, and one for each method if it is a class.
-pub fn expand(machine: &mut Machine, plan: Plan, handler: &Value) -> Vec<Plan> {
-    let mut plans = match machine.class_of(handler).filter(|_| !handler.is_function()) {
-        Some(class) => {
-            let mut rows = view_rows(machine, class);
-            if rows.is_empty() {
-                let fallback = machine.foreign_named(&format!("{}.View", plan.framework()), false);
-                rows.extend(fallback.foreigns().flat_map(|node| machine.rows_of::<View>(node)).cloned());
-            }
-            class_plans(machine, &plan, class, &rows)
-        }
-        None => vec![restyled(machine, plan.calling(handler, machine.program), handler)],
+pub fn expand(machine: &mut Machine, mut plan: Plan, handler: &Value) -> Vec<Plan> {
+    let (handler, decorators) = unwrapped(machine, handler, plan.registration);
+    let style = settings::decorator_style(machine, &plan);
+    plan.layers.extend(decorators.into_iter().map(|applied| PlannedLayer {
+        applied,
+        style: style.clone(),
+        shared: false,
+    }));
+    let Some(class) = machine.class_of(&handler).filter(|_| !handler.is_function()) else {
+        let mut plan = restyled(machine, plan.calling(&handler, machine.program), &handler);
+        settings::add_layers(machine, &mut plan);
+        return vec![plan];
     };
-    if plans.is_empty() {
-        return plans;
+    let mut rows = view_rows(machine, class);
+    if rows.iter().all(|row| row.methods.is_empty() && row.prefix.is_none()) {
+        let fallback = machine.foreign_named(&format!("{}.View", plan.framework()), false);
+        rows.extend(fallback.foreigns().flat_map(|node| machine.rows_of::<View>(node)).cloned());
     }
-    plans.iter_mut().for_each(|plan| add_settings(machine, plan));
+    let actions = handler.objects().find(|id| machine.heap.get(*id).is_container());
+    let served = match actions {
+        Some(actions) => served_by_table(machine, class, actions, &rows),
+        None => served_by_name(machine, &plan, class, &rows)
+            .into_iter()
+            .chain(served_by_decorator(machine, class))
+            .collect(),
+    };
+    let mut plans: Vec<_> =
+        served.into_iter().filter_map(|served| class_plan(machine, &plan, class, &rows, served)).collect();
+    plans.iter_mut().for_each(|plan| settings::add_layers(machine, plan));
+    if plan.style.index.is_some() && plan.route.matches('/').count() < MAX_SEGMENTS {
+        let holders = handler.objects().chain([class]);
+        for (name, child) in holders.flat_map(|id| machine.heap.get(id).fields.clone()).collect::<Vec<_>>() {
+            if machine.class_of(&child).is_some_and(|inner| inner != class) && !name.starts_with('_') {
+                plans.extend(expand(machine, Plan { route: paths::join(&plan.route, &name), ..plan.clone() }, &child));
+            }
+        }
+    }
     plans
+}
+
+/// The class under `decorate(View.as_view())`, and the decorators, outermost first.
+fn unwrapped(machine: &mut Machine, handler: &Value, site: Site) -> (Value, Vec<Applied>) {
+    let (mut inner, mut decorators) = (handler.clone(), Vec::new());
+    while machine.language() == Language::Python && machine.class_of(&inner).is_none() {
+        let Some(call) = inner.foreigns().next().filter(|_| !inner.is_function()).cloned() else { break };
+        let first = call.args.as_ref().and_then(|args| args.positional.first());
+        let Some(first) = first.filter(|first| first.links() || first.foreigns().next().is_some()) else { break };
+        decorators.push(Applied { value: call.callee().clone().into(), site });
+        inner = first.clone();
+    }
+    let wrappers: Vec<_> = inner.closures().take(1).flat_map(|closure| closure.nest()).cloned().collect();
+    let Some(class) = wrappers.last().and_then(|wrapper| wrapped_class(machine, wrapper)) else {
+        return (inner, decorators);
+    };
+    for wrapper in wrappers {
+        decorators.extend(wrapper.layers.iter().rev().cloned());
+        decorators.extend(maker_of(machine, &wrapper).map(|maker| Applied { value: maker.into(), site }));
+    }
+    (class, decorators)
+}
+
+/// The function whose call made this one.
+fn maker_of(machine: &Machine, closure: &Closure) -> Option<Closure> {
+    let function = machine.program.enclosing(closure.function).nth(1)?;
+    let Kind::Scope(scope) = machine.heap.get(closure.scope?).kind else { return None };
+    Some(Closure { function, scope, wraps: None, wrapped_at: None, layers: Vec::new(), ..closure.clone() })
+}
+
+fn wrapped_class(machine: &mut Machine, wrapper: &Closure) -> Option<Value> {
+    let param = machine.program.function(maker_of(machine, wrapper)?.function).body().params.first()?.name;
+    let given = machine.heap.get(wrapper.scope?).field(param)?.clone();
+    let (class, _) = machine.class_info(&given)?;
+    (!view_rows(machine, class).is_empty()).then_some(given)
 }
 
 /// A decorator such as `@api_view(["POST"])` changes how a function is called.
@@ -44,7 +116,7 @@ fn restyled(machine: &mut Machine, mut plan: Plan, handler: &Value) -> Plan {
     plan
 }
 
-fn layers_of(function: &Value) -> Vec<Applied> {
+pub fn layers_of(function: &Value) -> Vec<Applied> {
     function.closures().take(1).flat_map(|closure| closure.nest()).flat_map(|closure| closure.layers.clone()).collect()
 }
 
@@ -64,142 +136,123 @@ fn view_rows(machine: &mut Machine, class: ObjectId) -> Vec<Arc<View>> {
     nodes.iter().flat_map(|node| machine.rows_of::<View>(node.callee())).cloned().collect()
 }
 
-fn class_plans(machine: &mut Machine, base: &Plan, class: ObjectId, rows: &[Arc<View>]) -> Vec<Plan> {
-    let Some(info) = machine.heap.get(class).class().cloned() else { return Vec::new() };
-    let style = rows.first().and_then(|row| machine.library().style(row.style)).unwrap_or(&base.style);
-    let mut found: Vec<(String, String, Vec<Name>, Option<Name>)> = Vec::new();
-    for (key, names) in rows.iter().flat_map(|row| &row.methods) {
-        let (method, suffix) = key.split_once(' ').unwrap_or((key, ""));
+/// The methods that the framework calls by their names.
+fn served_by_name(machine: &mut Machine, base: &Plan, class: ObjectId, rows: &[Arc<View>]) -> Vec<Served> {
+    let mut found: Vec<Served> = Vec::new();
+    for (row, (key, names)) in rows.iter().flat_map(|row| row.methods.iter().map(move |entry| (row, entry))) {
         if let Some(prefix) = names.first().and_then(|name| name.strip_suffix('*')) {
-            let members =
-                info.syntax.members.iter().filter_map(|member| Some((member.name, member.name.strip_prefix(prefix)?)));
-            found.extend(members.map(|(name, field)| (method.to_owned(), field.to_owned(), vec![name], None)));
+            let members = machine.heap.get(class).class().into_iter().flat_map(|info| &info.syntax.members);
+            found.extend(members.filter_map(|member| {
+                let suffix = member.name.strip_prefix(prefix)?.to_owned();
+                let methods = vec![member.name];
+                Some(Served {
+                    method: key.clone(),
+                    suffix,
+                    methods,
+                    inherited: None,
+                    style: row.style,
+                    is_member: false,
+                })
+            }));
             continue;
         }
-        let own: Vec<_> = names.iter().copied().filter(|name| method_of(machine, class, *name).is_some()).collect();
+        let served = served_under(machine, class, rows, row.style, key, names);
         let is_served = rows.iter().any(|row| row.serves.contains(key))
-            || own.first() == names.first()
-            || (!own.is_empty() && method == "POST");
+            || served.methods.first() == names.first()
+            || (!served.methods.is_empty() && served.method == "POST");
         if is_served
-            && (matches!(base.method.as_str(), "ANY" | "GET") || base.method.contains(method))
-            && found.iter().all(|known| known.0 != method || known.1 != suffix)
+            && (matches!(base.method.as_str(), "ANY" | "GET") || base.method.contains(&served.method))
+            && found.iter().all(|known| known.method != served.method || known.suffix != served.suffix)
         {
-            found.push((method.to_owned(), suffix.to_owned(), own, None));
+            found.push(served);
         }
     }
+    found
+}
+
+fn served_under(
+    machine: &mut Machine,
+    class: ObjectId,
+    rows: &[Arc<View>],
+    style: Name,
+    key: &str,
+    names: &[Name],
+) -> Served {
+    let (method, suffix) = key.split_once(' ').unwrap_or((key, ""));
+    let methods: Vec<_> = names.iter().copied().filter(|name| method_of(machine, class, *name).is_some()).collect();
+    let is_overridden = |lookup: &Name| {
+        methods.iter().any(|own| Some(own) == names.first() || lookup.rsplit('.').next() == Some(own.as_str()))
+    };
+    let inherited = rows.iter().find_map(|row| row.inherits.get(key)).copied().filter(|lookup| !is_overridden(lookup));
+    Served { method: method.to_owned(), suffix: suffix.to_owned(), methods, inherited, style, is_member: false }
+}
+
+/// `as_view({"get": "list"})`.
+fn served_by_table(machine: &mut Machine, class: ObjectId, actions: ObjectId, rows: &[Arc<View>]) -> Vec<Served> {
+    let actions = machine.heap.get(actions).fields.clone();
+    let served = |(method, action): (Name, Value)| {
+        let (action, style) = (action.text()?, rows.first()?.style);
+        let known = rows.iter().flat_map(|row| &row.methods).find(|(_, names)| names.first() == Some(&action));
+        let (key, names) = known.map_or((String::new(), vec![action]), |(key, names)| (key.clone(), names.clone()));
+        let served = served_under(machine, class, rows, style, &key, &names);
+        Some(Served { method: method.to_ascii_uppercase(), suffix: String::new(), ..served })
+    };
+    actions.into_iter().filter_map(served).collect()
+}
+
+fn served_by_decorator(machine: &mut Machine, class: ObjectId) -> Vec<Served> {
+    let mut found = Vec::new();
     for holder in machine.lineage(class) {
         for (name, member) in machine.heap.get(holder).fields.clone() {
             let routes = layers_of(&member).into_iter().filter_map(|layer| member_route(machine, &layer));
             for (row, method, path) in routes.collect::<Vec<_>>() {
-                let is_named = row.path.is_none()
-                    || machine
-                        .library()
-                        .style(row.style)
-                        .is_some_and(|style| style.kind != EntryKind::Http || style.rest.is_some());
+                let Some(style) = machine.library().style(row.style) else { continue };
+                let is_named = (row.path.is_none() || style.kind != EntryKind::Http || style.rest.is_some())
+                    && style.index != Some(name);
                 let path = path.unwrap_or_else(|| if is_named { name.to_string() } else { String::new() });
-                found.push((
+                let suffix = paths::join(row.prefix.as_deref().unwrap_or_default(), &path);
+                found.push(Served {
                     method,
-                    paths::join(row.prefix.as_deref().unwrap_or_default(), &path),
-                    vec![name],
-                    Some(row.style),
-                ));
+                    suffix,
+                    methods: vec![name],
+                    inherited: None,
+                    style: row.style,
+                    is_member: true,
+                });
             }
         }
     }
-    let plan = |(method, suffix, methods, own_style): (String, String, Vec<Name>, Option<Name>)| {
-        let style = own_style.and_then(|style| machine.library().style(style)).unwrap_or(style);
-        let route = if style.kind == EntryKind::Http {
-            paths::finished(&paths::join(&base.route, &suffix), true)
-        } else {
-            paths::join(&base.route, &suffix)
-        };
-        let function = methods.first().and_then(|name| {
-            method_of(machine, class, *name)?.closures().next().map(|closure| closure.innermost().function)
-        });
-        let handler = function.map_or(info.site, |function| machine.program.site(function));
-        let registration = if own_style.is_some() { handler } else { base.registration };
-        let fresh = Plan::new(style, &method, route, registration, base.standing);
-        let group = if own_style.is_some() { digest(class) } else { base.group };
-        Plan {
-            layers: base.layers.clone(),
-            target: Target::View { class, methods, rows: rows.to_vec() },
-            function,
-            handler,
-            group,
-            ..fresh
-        }
-    };
-    found.into_iter().map(plan).collect()
+    found
 }
 
-fn method_of(machine: &mut Machine, class: ObjectId, name: Name) -> Option<Value> {
+fn class_plan(machine: &mut Machine, base: &Plan, class: ObjectId, rows: &[Arc<View>], served: Served) -> Option<Plan> {
+    let Served { method, suffix, methods, inherited, style, is_member } = served;
+    let (site, style) = (machine.heap.get(class).class()?.site, machine.library().style(style)?);
+    let route = paths::join(&base.route, &suffix);
+    let route = if style.kind == EntryKind::Http { paths::finished(&route, true) } else { route };
+    let function = methods.first().and_then(|name| {
+        method_of(machine, class, *name)?.closures().next().map(|closure| closure.innermost().function)
+    });
+    let handler = function.map_or(site, |function| machine.program.site(function));
+    let (registration, group) = if is_member { (handler, digest(class)) } else { (base.registration, base.group) };
+    let fresh = Plan::new(style, &method, route, registration, base.standing);
+    Some(Plan {
+        params: fresh.params.clone().filter(|_| base.params.is_some()),
+        layers: base.layers.clone(),
+        target: Target::View { class, methods, inherited, rows: rows.to_vec() },
+        function,
+        handler,
+        group,
+        ..fresh
+    })
+}
+
+pub fn method_of(machine: &mut Machine, class: ObjectId, name: Name) -> Option<Value> {
     machine
         .lineage(class)
         .into_iter()
         .find_map(|holder| machine.heap.get(holder).field(name).cloned())
         .filter(Value::is_function)
-}
-
-/// Adds the middleware that the class lists or, failing that, the settings.
-fn add_settings(machine: &mut Machine, plan: &mut Plan) {
-    let mut layers = routers::global_layers(machine, &plan.style);
-    let wrapping = machine
-        .library()
-        .style(format!("{}.decorator", plan.framework()).as_str().into())
-        .unwrap_or(&plan.style)
-        .clone();
-    let planned = |applied: Applied, shared| PlannedLayer { applied, style: wrapping.clone(), shared };
-    layers.extend(
-        plan.style.setting.iter().flat_map(|name| setting(machine, name)).map(|applied| planned(applied, true)),
-    );
-    layers.append(&mut plan.layers);
-    let (handler, mut listed) = match &plan.target {
-        Target::Function(function) => (function.clone(), None),
-        Target::View { class, methods, rows } => {
-            let holders = machine.lineage(*class);
-            layers.extend(
-                holders
-                    .iter()
-                    .rev()
-                    .flat_map(|holder| machine.heap.get(*holder).layers.clone())
-                    .map(|applied| planned(applied, false)),
-            );
-            let names: Vec<_> = rows.iter().flat_map(|row| &row.layers).collect();
-            let lists: Vec<_> = names.into_iter().filter_map(|name| class_list(machine, &holders, *name)).collect();
-            (
-                methods.first().and_then(|name| method_of(machine, *class, *name)).unwrap_or_default(),
-                (!lists.is_empty()).then(|| lists.concat()),
-            )
-        }
-        Target::Opaque => (Value::UNKNOWN, None),
-    };
-    if layers_of(&handler).iter().any(|layer| machine.overrides_defaults(layer)) {
-        listed = Some(Vec::new());
-    }
-    let listed =
-        listed.unwrap_or_else(|| plan.style.default_setting.iter().flat_map(|name| setting(machine, name)).collect());
-    layers.extend(listed.into_iter().map(|applied| planned(applied, false)));
-    plan.layers = layers;
-}
-
-fn class_list(machine: &mut Machine, lineage: &[ObjectId], name: Name) -> Option<Vec<Applied>> {
-    lineage.iter().find_map(|holder| {
-        let (object, info) = (machine.heap.get(*holder), machine.heap.get(*holder).class()?);
-        let span = info.syntax.members.iter().find(|member| member.name == name)?.span;
-        let site = crate::analysis::domain::label::Site { span, ..info.site };
-        Some(machine.flatten(object.field(name)?, 2).into_iter().map(|value| Applied { value, site }).collect())
-    })
-}
-
-/// The items of a list such as `REST_FRAMEWORK.DEFAULT_PERMISSION_CLASSES`, from the first settings module that has it.
-fn setting(machine: &mut Machine, path: &str) -> Vec<Applied> {
-    let mut names = path.split('.').map(Name::from);
-    let variables = machine.settings_named(names.next().unwrap_or_default());
-    let lists = variables.into_iter().filter_map(|(site, value)| {
-        Some((site, names.clone().try_fold(value, |value, name| machine.own_member(&value, name))?))
-    });
-    let Some((site, list)) = lists.into_iter().next() else { return Vec::new() };
-    machine.flatten(&list, 2).into_iter().map(|value| Applied { value, site }).collect()
 }
 
 /// Classes that a decorator makes controllers, and views that no route was seen to name.
@@ -232,6 +285,7 @@ pub fn unrouted(machine: &mut Machine, plans: &[Plan]) -> Vec<Plan> {
             continue;
         }
         let standing = if prefix.is_some() { Standing::Declared } else { Standing::Recognised };
+        let prefix = prefix.map(|prefix| paths::join(&routers::global_prefix(machine, style), &prefix));
         let plan = Plan::new(style, "ANY", prefix.unwrap_or_else(|| info.syntax.name.to_string()), info.site, standing);
         found.extend(expand(machine, plan, &class.into()));
     }

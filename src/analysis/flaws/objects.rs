@@ -273,7 +273,11 @@ fn untied(program: &Program, used: &Use, alike: &[&Use], resources: &Resources) 
     let claims_identity = column.or(label.source.last_field()).is_some_and(|name| words::names_personal_owner(&name))
         && !words::names_principal(&used.resource);
     let is_personal = owner.is_some_and(|(field, _)| words::names_personal_owner(field));
-    let is_plain_id = input.kind == InputKind::Path || input.fields.last().is_some_and(|name| words::names_key(name));
+    let is_plain_id = input.kind == InputKind::Path
+        || input.fields.last().is_some_and(|name| {
+            words::names_key(name)
+                || (claims_identity && used.access.effect == Effect::Create && words::names_personal_owner(name))
+        });
     // What a changing request only looks up is seldom shown to its caller, and accounts are often listed to all.
     let is_exposed = is_change
         || (!used.access.counts

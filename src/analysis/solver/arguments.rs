@@ -49,10 +49,12 @@ impl Machine<'_> {
         self.site = self.program.site(closure.function);
         let mut args = self.leading_arguments(style);
         let is_python = self.program.language(closure.function.unit) == Language::Python;
-        let taken = args.positional.len()
-            + usize::from(is_python && outer.this.is_some())
+        let filled = usize::from(is_python && outer.this.is_some())
             + closure.bound.as_ref().map_or(0, |bound| bound.positional.len());
-        let params = self.program.function(closure.function).body().params.get(taken..).unwrap_or_default();
+        let params = self.program.function(closure.function).body().params.get(filled..).unwrap_or_default();
+        let skipped = params.iter().position(|param| Some(param.name) == style.starts_at).unwrap_or(0);
+        args.positional.splice(0..0, vec![Value::UNKNOWN; skipped]);
+        let params = params.get(args.positional.len()..).unwrap_or_default();
         if style.typed {
             for param in
                 params.iter().filter(|param| matches!(param.kind, ParamKind::Positional | ParamKind::KeywordOnly))
@@ -99,7 +101,7 @@ impl Machine<'_> {
         }
     }
 
-    fn named_input(&self, kind: InputKind, name: Name, position: Option<usize>) -> Label {
+    pub(super) fn named_input(&self, kind: InputKind, name: Name, position: Option<usize>) -> Label {
         let mut label =
             self.input(kind, Some(name), !matches!(kind, InputKind::Message | InputKind::Json | InputKind::Body));
         let declared = self.handler.iter().filter_map(|handler| handler.params.as_ref()).flatten().enumerate();

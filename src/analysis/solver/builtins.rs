@@ -41,7 +41,8 @@ impl Machine<'_> {
         {
             return None;
         }
-        self.on_container(row, &operands)
+        self.about_route(row, [operands.at(0), operands.at(1)], operands.given(2))
+            .or_else(|| self.on_container(row, &operands))
             .or_else(|| self.on_function(row, &operands, args))
             .or_else(|| self.on_text(row, &operands))
             .or_else(|| self.on_response(row, &operands, node, args))

@@ -354,6 +354,7 @@ impl<'a> Machine<'a> {
         }
         let is_object = |shape: &Shape| match shape {
             Shape::Object(id) => !self.is_python() || matches!(self.heap.get(*id).kind, Kind::Instance),
+            Shape::Foreign(node) => node.args.is_some() && words::has_word(&node.name(), "redirect"),
             _ => matches!(shape, Shape::Text(_)),
         };
         let refuses = exit.known.refused.is_some()

@@ -27,6 +27,9 @@ fn is_chosen_by_caller(value: &Value) -> bool {
 
 impl Machine<'_> {
     pub(super) fn equals(&mut self, left: &Value, right: &Value) -> Value {
+        if let Some(answer) = self.path_equals(left, right).or_else(|| self.path_equals(right, left)) {
+            return answer;
+        }
         let settled =
             |value: &Value| value.constant().filter(|constant| !value.is_open() && *constant != Constant::Number);
         if let (Some(left), Some(right)) = (settled(left), settled(right)) {
@@ -106,6 +109,9 @@ impl Machine<'_> {
     }
 
     pub(super) fn contains(&mut self, container: &Value, item: &Value) -> Value {
+        if let Some(answer) = self.path_among(item, container) {
+            return answer;
+        }
         let members = self.element(container);
         let checks = match (is_chosen_by_caller(container), is_chosen_by_caller(item)) {
             (false, _) if self.holds_text(item) => {

@@ -93,7 +93,8 @@ impl<'a> Machine<'a> {
                 None => frame.locals[*slot as usize].clone(),
             },
             Variable::Outer { depth, name } => {
-                self.outer_scope(frame, *depth).map(|scope| self.variable_in(scope, *name)).unwrap_or_default()
+                let value = self.outer_scope(frame, *depth).map(|scope| self.variable_in(scope, *name));
+                self.with_identity(value.unwrap_or_default())
             }
             Variable::Free(name) => self.free_variable(frame, *name),
         };
@@ -238,6 +239,7 @@ impl<'a> Machine<'a> {
     }
 
     fn binary(&mut self, frame: &mut Frame<'a>, operator: Operator, [left, right]: [&Expr; 2], span: Span) -> Value {
+        let member = if let Expr::Member(_, name, _) = left { Some(*name) } else { None };
         let left = self.eval(frame, left);
         self.go_to(frame, span);
         if matches!(operator, Operator::And | Operator::Or | Operator::Coalesce) {
@@ -255,7 +257,9 @@ impl<'a> Machine<'a> {
                 self.join_path(&[left, right], None)
             }
             Operator::Union | Operator::Intersect => left.join(&right).opened(),
-            Operator::Equal => self.equals(&left, &right),
+            Operator::Equal => {
+                self.column_condition(member, &left, &right).unwrap_or_else(|| self.equals(&left, &right))
+            }
             Operator::In => self.contains(&right, &left),
             Operator::InstanceOf => self.is_instance(&left, &right),
             Operator::Less | Operator::LessOrEqual | Operator::Greater | Operator::GreaterOrEqual => {

@@ -160,6 +160,27 @@ impl<'a> Machine<'a> {
         value
     }
 
+    /// A proxy such as `current_user` is imported before there is any caller.
+    pub(super) fn with_identity(&self, value: Value) -> Value {
+        let [Shape::Foreign(node)] = value.shapes() else { return value };
+        let row = self.rows_of::<crate::rules::models::access::Identity>(node).next();
+        let Some(row) = row.filter(|_| !self.is_loading() && value.labels().is_empty()) else { return value };
+        let mut label = Label::new(Origin::Identity, self.here());
+        label.marks.set(Marks::SESSION, row.session);
+        value.with_labels([label])
+    }
+
+    /// Whether the models make the value an alias of this made-up type.
+    pub(super) fn is_of_type(&self, value: &Value, name: Name) -> bool {
+        value.foreigns().any(|node| {
+            self.program
+                .library(node.language)
+                .step(&[ROOT], name)
+                .first()
+                .is_some_and(|state| node.states.contains(state))
+        })
+    }
+
     fn input_from(&mut self, row: &rows::Source, args: Option<&Args>, value: Value) -> Value {
         let field = row.field.as_ref().zip(args).and_then(|(field, args)| self.one(field, args)?.text());
         let mut label = self.input(row.kind, field, row.text);

@@ -1,5 +1,7 @@
 //! Middleware, decorators and guard classes: what holds once a request has passed one.
 
+use std::sync::Arc;
+
 use super::Machine;
 use crate::analysis::domain::known::{Known, Passed};
 use crate::analysis::domain::value::{Applied, Args, Value};
@@ -74,13 +76,17 @@ impl Machine<'_> {
     /// A permission class, a guard or a middleware object, called through whichever hook it has.
     fn pass_class(&mut self, value: &Value, handler_style: &Style) {
         let Some(class) = self.class_of(value) else { return };
-        self.pass_bases(class);
         let instance = match self.class_info(value) {
+            Some(_) if handler_style.passes == Passes::Wrapping => {
+                let (instance, next) = (self.new_instance(class), self.foreign_named("handler", true));
+                self.initialise(instance, &Args::of([next]));
+                instance.into()
+            }
             Some(_) => self.instance_for_type(value).map(Value::from).unwrap_or_default(),
             None => value.clone(),
         };
-        let framework = |style: &Style| style.id.split('.').next().map(str::to_owned);
-        let site = self.site;
+        let framework = |style: &Style| style.id.as_str().split('.').next();
+        let (site, opted_out) = (self.site, std::mem::take(&mut self.log.opted_out));
         for style in self.library().styles.iter().filter(|style| framework(style) == framework(handler_style)) {
             if let Some(hook) =
                 style.method.and_then(|method| self.own_member(&instance, method)).filter(Value::is_function)
@@ -89,6 +95,11 @@ impl Machine<'_> {
                 self.pass_function(&hook, style);
             }
         }
+        // A hook that found the handler marked as open does not go on to its base's.
+        if !self.log.opted_out {
+            self.pass_bases(class);
+        }
+        self.log.opted_out |= opted_out;
     }
 
     /// The guards that a class inherits from libraries' mixins.
@@ -109,24 +120,29 @@ impl Machine<'_> {
         let site = self.site;
         for node in value.foreigns() {
             let args = node.args.clone().unwrap_or_default();
-            if let Some(row) = self.rows_of::<Layer>(node.callee()).next() {
-                for value in
-                    self.select(&row.items, &args).iter().flat_map(|items| self.flatten(items, 2)).collect::<Vec<_>>()
-                {
+            if let Some(row) = self.rows_of::<Layer>(node.callee()).find(|row| row.mark.is_none()) {
+                let (inner, guards) =
+                    (row.style.and_then(|style| self.library().style(style)), self.known.guards.len());
+                for value in self.items_of(row, &args) {
                     let layer = Applied { value, site };
                     self.nested(|machine| {
-                        Some(if machine.is_python() {
-                            machine.pass_wrapping(&layer, style)
-                        } else {
-                            machine.pass_layer(&layer, style)
-                        })
+                        match inner {
+                            Some(inner) => machine.pass_layer(&layer, inner),
+                            None if machine.is_python() => machine.pass_wrapping(&layer, style),
+                            None => machine.pass_layer(&layer, style),
+                        }
+                        Some(())
                     });
+                }
+                if self.known.guards.len() == guards && self.is_guard(node) {
+                    self.site = site;
+                    self.pass_foreign_layer(&node.clone().into());
                 }
             } else if let Some(dependency) =
                 self.rows_of::<Parameter>(node.callee()).find_map(|row| self.optional(&row.depends, &args))
             {
                 self.depend_on(&dependency, style);
-            } else {
+            } else if !self.pass_validator(node) {
                 self.pass_foreign_layer(&node.clone().into());
             }
             self.site = site;
@@ -164,11 +180,31 @@ impl Machine<'_> {
         }
     }
 
+    fn items_of(&mut self, row: &Layer, args: &Args) -> Vec<Value> {
+        self.select(&row.items, args).iter().flat_map(|items| self.flatten(items, 2)).collect()
+    }
+
+    /// The rows that explain a decorator, each with the decorator's arguments.
+    pub fn layer_rows(&self, layer: &Value) -> Vec<(Arc<Layer>, Args)> {
+        let rows = layer.foreigns().flat_map(|node| {
+            self.rows_of::<Layer>(node.callee()).map(|row| (row.clone(), node.args.clone().unwrap_or_default()))
+        });
+        rows.collect()
+    }
+
+    /// A decorator, and all that it applies in turn.
+    pub fn unfolded(&mut self, layer: &Value) -> Vec<Value> {
+        let mut all = vec![layer.clone()];
+        for (row, args) in self.layer_rows(layer).iter().filter(|(row, _)| row.mark.is_none()) {
+            for item in self.items_of(row, args) {
+                all.extend(self.nested(|machine| Some(machine.unfolded(&item))).unwrap_or_default());
+            }
+        }
+        all
+    }
+
     /// Whether the decorator replaces the class's or the settings' own list.
     pub fn overrides_defaults(&mut self, layer: &Applied) -> bool {
-        layer.value.foreigns().any(|node| {
-            let args = node.args.clone().unwrap_or_default();
-            self.rows_of::<Layer>(node.callee()).any(|row| row.overrides && self.one(&row.items, &args).is_some())
-        })
+        self.layer_rows(&layer.value).iter().any(|(row, args)| row.overrides && self.one(&row.items, args).is_some())
     }
 }

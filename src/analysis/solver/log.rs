@@ -26,6 +26,8 @@ pub struct Log {
     pub opaque: Vec<Name>,
     /// The framework was told that the route needs no guard.
     pub opted_out: bool,
+    /// What middleware asked about the route. Another route with the same answers fares the same.
+    pub asked: Vec<super::route_facts::Question>,
     pub called: rustc_hash::FxHashSet<FunctionRef>,
     pub limits: Vec<(FunctionRef, &'static str)>,
     /// A limit cut off a call that may hold a guard.

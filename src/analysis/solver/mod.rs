@@ -12,6 +12,7 @@ mod comparisons;
 mod containers;
 mod expressions;
 mod foreign;
+mod generic_views;
 mod guards;
 mod imports;
 mod layers;
@@ -22,12 +23,14 @@ mod patterns;
 mod records;
 mod refusals;
 pub mod registry;
+pub mod route_facts;
 mod schemas;
 mod sinks;
 mod statements;
 mod summaries;
 mod templates;
 mod text;
+mod validators;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -43,6 +46,7 @@ use crate::rules::models::routing::Style;
 use crate::rules::models::{Language, Library};
 use crate::syntax::ir::{Body, Name, Span};
 pub use arguments::RouteParam;
+pub use generic_views::VIEW_LAYERS;
 use imports::ModuleState;
 use log::Log;
 pub use patterns::Pattern;
@@ -105,6 +109,7 @@ pub struct Handler {
     pub params: Option<Vec<RouteParam>>,
     /// What the framework validates its input against.
     pub schema: Option<Value>,
+    pub facts: route_facts::RouteFacts,
 }
 
 /// One function's variables while it runs.

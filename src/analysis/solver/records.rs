@@ -75,6 +75,13 @@ impl Machine<'_> {
         Some(record)
     }
 
+    /// `Note.id == key` tests nothing: it builds a query's condition.
+    pub(super) fn column_condition(&mut self, name: Option<Name>, column: &Value, key: &Value) -> Option<Value> {
+        let name = name.filter(|_| column.labels().is_empty() && self.is_of_type(column, word!("column")))?;
+        let bound = Value::labelled(key.labels().iter().map(|label| Label { cleared: Kinds::ALL, ..label.clone() }));
+        Some(self.new_object(vec![(name, bound)]))
+    }
+
     fn open_access(&mut self, resource: Option<Name>, filter: Columns) -> Option<u32> {
         let index = Some(self.log.accesses.len()).filter(|count| *count < MAX_ACCESSES)?;
         self.note_carrying_on();

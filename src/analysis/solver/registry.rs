@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Machine;
 use crate::analysis::domain::heap::ObjectId;
@@ -11,6 +11,7 @@ use crate::analysis::domain::value::{Applied, Args, Closure, Foreign, Shape, Val
 use crate::rules::models::Row;
 use crate::rules::models::access::Resource;
 use crate::rules::models::routing::{Mount, Route, Router};
+use crate::rules::models::rows::InputKind;
 use crate::syntax::ir::{Constant, Name};
 
 /// A router is known by the id of its foreign value.
@@ -31,6 +32,8 @@ pub struct Registry {
     pub resources: Vec<(Name, Value, Site)>,
     /// A route that stands alone, and the builder that it was made from, whose middleware it keeps.
     pub inherits: Vec<(RouterId, RouterId)>,
+    /// The middleware that each setting lists, once it has been looked for.
+    pub settings: FxHashMap<String, Vec<Applied>>,
     functions_seen: FxHashSet<FunctionRef>,
     classes_seen: FxHashSet<Site>,
 }
@@ -65,6 +68,7 @@ pub struct RouteDeclaration {
     pub middleware: Vec<Applied>,
     pub handler: Value,
     pub schema: Option<Value>,
+    pub validated: Vec<(InputKind, Value)>,
     pub site: Site,
     /// How many mounts were declared before it.
     pub after_mounts: usize,
@@ -100,14 +104,14 @@ impl Registry {
 }
 
 impl Machine<'_> {
-    /// The call's result, if it declares something.
+    /// The call's result, if it declares something or is the framework's own work.
     pub(super) fn declare(&mut self, node: &Arc<Foreign>, args: &Args) -> Option<Value> {
         let library = self.program.library(node.language);
         if let Some(earlier) = node.args.as_ref().filter(|_| self.is_loading()) {
             let target =
                 args.positional.first().filter(|target| target.is_function() || self.class_info(target).is_some());
-            if let Some(target) = target.filter(|target| self.declare_by_decorator(node.callee(), earlier, target)) {
-                return Some(target.clone());
+            if let Some(target) = target.and_then(|target| self.declare_by_decorator(node.callee(), earlier, target)) {
+                return Some(target);
             }
         }
         for row in library.all_rows(&node.states) {
@@ -118,6 +122,9 @@ impl Machine<'_> {
                 Row::Mount(row) if self.all_hold(&row.when, args) => self.declare_mount(row, node, args),
                 Row::Router(row) => Some(self.declare_router(row, node, args)),
                 Row::Resource(row) if self.is_loading() => self.declare_resource(row, args),
+                Row::Lookup(row) if !self.is_loading() => self.look_up(row, &args.receiver),
+                Row::FormSave(row) if !self.is_loading() => self.save_form(row, args),
+                Row::Validator(row) if !self.is_loading() => self.call_validator(row, node),
                 _ => None,
             };
             if declared.is_some() {
@@ -127,17 +134,39 @@ impl Machine<'_> {
         None
     }
 
-    fn declare_by_decorator(&mut self, node: &Arc<Foreign>, args: &Args, target: &Value) -> bool {
+    fn declare_by_decorator(&mut self, node: &Arc<Foreign>, args: &Args, target: &Value) -> Option<Value> {
         if let Some(row) = self
             .rows_of::<Route>(node)
             .find(|row| !row.member && !row.standalone && row.table.is_none() && self.all_hold(&row.when, args))
         {
+            let is_bound = row.binds.as_ref().is_some_and(|binds| self.all_hold(std::slice::from_ref(binds), args));
+            let target = match target.closures().next().filter(|_| is_bound) {
+                Some(closure) => {
+                    Closure { bound: Some(Args::of([Value::UNKNOWN]).into()), ..Closure::clone(closure) }.into()
+                }
+                None => target.clone(),
+            };
             self.add_route(row, node, None, args, vec![target.clone()]);
-            return true;
+            return Some(target);
         }
-        self.rows_of::<Mount>(node).next().is_some_and(|row| {
-            self.declare_mount(row, node, &Args { positional: vec![target.clone()], ..args.clone() }).is_some()
-        })
+        let row = self.rows_of::<Mount>(node).next()?;
+        self.declare_mount(row, node, &Args { positional: vec![target.clone()], ..args.clone() })?;
+        Some(target.clone())
+    }
+
+    /// The router that a method is called on.
+    fn receiver_of(&self, method: &Arc<Foreign>) -> RouterId {
+        let Some(receiver) = &method.parent else { return method.id };
+        let stands_for = |owner: &&Arc<Foreign>| {
+            self.rows_of::<Router>(owner.callee()).any(|row| row.through == Some(receiver.step))
+        };
+        receiver.parent.as_ref().filter(stands_for).unwrap_or(receiver).id
+    }
+
+    /// An option as the call that models know it by.
+    fn option_as_call(&mut self, name: &str, option: Value) -> Value {
+        let callee = self.foreign_named(name, false).foreigns().next().cloned();
+        callee.map(|callee| Arc::new(self.result_of(&callee, &Args::of([option]))).into()).unwrap_or_default()
     }
 
     fn declare_resource(&mut self, row: &Resource, args: &Args) -> Option<Value> {
@@ -171,7 +200,10 @@ impl Machine<'_> {
 
     fn declare_mount(&mut self, row: &Arc<Mount>, node: &Arc<Foreign>, args: &Args) -> Option<Value> {
         let prefix = self.optional(&row.prefix, args).filter(|prefix| self.is_path(prefix));
-        let items = self.select_all(&row.items, args);
+        let mut items = self.select_all(&row.items, args);
+        if let Some(name) = row.options_of {
+            items = items.into_iter().map(|option| self.option_as_call(&name, option)).collect();
+        }
         let mut items: Vec<_> =
             items.iter().flat_map(|item| self.flatten(item, 3)).filter(|item| !self.is_path(item)).collect();
         if let Some(token) = row.provided_as {
@@ -186,7 +218,7 @@ impl Machine<'_> {
                 .collect();
         }
         let decorated = items.first().filter(|item| self.is_python() && item.is_function()).cloned();
-        if items.is_empty() || !self.is_loading() {
+        if (items.is_empty() && !row.items.is_empty()) || !self.is_loading() {
             return (!items.is_empty()).then(|| args.receiver.clone());
         }
         let mut plugins = Vec::new();
@@ -205,7 +237,7 @@ impl Machine<'_> {
             }));
             plugins.push((std::mem::replace(item, router.clone()), router));
         }
-        let router = node.parent.as_ref().map_or(node.id, |router| router.id);
+        let router = self.receiver_of(node);
         self.registry.mounts.push(MountDeclaration { router, row: row.clone(), prefix, items, site: self.site });
         for (plugin, router) in plugins {
             self.aside(|machine| {
@@ -313,20 +345,33 @@ impl Machine<'_> {
         else {
             return;
         };
-        let named = self.select_all(&row.middleware, args);
+        let naming = node.chain().find(|step| step.args.is_some() && Some(step.name()) == row.named_by);
+        let path = self.optional(&row.path, args).or_else(|| naming?.args.as_ref()?.positional.first().cloned());
+        if path.as_ref().and_then(Value::text).is_some_and(|path| row.except.contains(&path)) {
+            return;
+        }
+        let mut named = self.select_all(&row.middleware, args);
+        for (name, selector) in &row.options {
+            named.extend(self.one(selector, args).map(|option| self.option_as_call(name, option)));
+        }
         let middleware =
             self.applied(&[named, handlers].concat()).into_iter().filter(|layer| !self.is_path(&layer.value)).collect();
         let route = RouteDeclaration {
-            router: router.unwrap_or_else(|| node.parent.as_ref().map_or(node.id, |router| router.id)),
+            router: router.unwrap_or_else(|| self.receiver_of(node)),
             certain: node.imported,
             row: row.clone(),
             method: self.method_of(row, node.name(), args),
-            path: self.optional(&row.path, args).filter(|path| {
+            path: path.filter(|path| {
                 !path.is_function() && !matches!(path.shapes(), [Shape::Object(_)] if !self.is_path(path))
             }),
             middleware,
             handler,
             schema: self.optional(&row.schema, args),
+            validated: row
+                .validates
+                .iter()
+                .filter_map(|(kind, schema)| Some((*kind, self.one(schema, args)?)))
+                .collect(),
             site: self.site,
             after_mounts: self.registry.mounts.len(),
         };

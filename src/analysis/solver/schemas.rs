@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::Machine;
 use super::patterns::Pattern;
 use crate::analysis::domain::heap::ObjectId;
-use crate::analysis::domain::label::Label;
-use crate::analysis::domain::value::{Args, Foreign, Shape, Value};
+use crate::analysis::domain::label::{Label, activations};
+use crate::analysis::domain::value::{Applied, Args, Foreign, Shape, Value};
+use crate::analysis::words;
 use crate::rules::models::rows::{InputKind, Type};
 use crate::rules::models::{Kinds, Language};
 use crate::syntax::ir::Name;
@@ -18,9 +19,14 @@ impl Machine<'_> {
     /// The value, known to have passed the schema.
     pub fn narrow(&mut self, value: Value, schema: &Value) -> Value {
         let mut clears: Option<Kinds> = None;
-        let mut value = value;
+        let (mut value, mut constrained) = (value, Kinds::NONE);
         for shape in schema.shapes() {
             let (kinds, fields) = match shape {
+                // In `Annotated[str, Field(pattern=…)]` both hold.
+                Shape::Foreign(node) if self.is_constraint(node) => {
+                    constrained |= self.foreign_schema(node).0.unwrap_or_default();
+                    continue;
+                }
                 Shape::Foreign(node) => self.foreign_schema(node),
                 Shape::Object(id) if self.heap.get(*id).class().is_some() => {
                     let bases = self.foreign_bases(*id);
@@ -38,7 +44,14 @@ impl Machine<'_> {
             value = fields.map_or(value.clone(), |fields| value.with_shape(Shape::Typed(fields)));
         }
         let here = self.here();
-        value.relabelled(|label| label.protect(&here, clears.unwrap_or_default(), Kinds::NONE))
+        value.relabelled(|label| label.protect(&here, clears.unwrap_or_default() | constrained, Kinds::NONE))
+    }
+
+    fn is_constraint(&self, node: &Arc<Foreign>) -> bool {
+        let mut rows = self.rows_of::<Type>(node.callee()).peekable();
+        node.language == Language::Python
+            && rows.peek().is_some()
+            && rows.all(|row| row.pattern.is_some() && row.clears.is_empty())
     }
 
     /// What a chain such as `string().uuid()` rules out, if it is a schema, and the schemas of its fields.
@@ -80,8 +93,47 @@ impl Machine<'_> {
                 return value.clone();
             }
             field = parts.iter().fold(field, |field, part| self.narrow(field, part));
+            for hook in schema.objects().flat_map(|id| self.field_hooks(id, value, name)).collect::<Vec<_>>() {
+                field = self.through_hook(&hook, field);
+            }
         }
         field
+    }
+
+    /// The schema's own methods for a field: `clean_x`, `validate_x`, or one with a decorator that names it.
+    fn field_hooks(&mut self, schema: ObjectId, instance: &Value, field: Name) -> Vec<Value> {
+        if !self.is_python() || self.heap.get(schema).class().is_none() {
+            return Vec::new();
+        }
+        let names_field = |layer: &Applied| {
+            layer.value.foreigns().any(|node| {
+                let mut named = node.args.iter().flat_map(|args| &args.positional);
+                named.any(|name| name.text() == Some(field)) && words::has_word(&node.name(), "validat*")
+            })
+        };
+        let mut hooks = Vec::new();
+        for class in self.lineage(schema) {
+            let own = self.heap.get(class).fields.iter().filter(|(name, member)| {
+                member.closures().any(|closure| {
+                    let subject = name.strip_prefix("clean_").or_else(|| name.strip_prefix("validate_"));
+                    let is_running = || activations(&self.stack).any(|call| call.callee == closure.function);
+                    (subject == Some(field.as_str()) || closure.layers.iter().any(names_field)) && !is_running()
+                })
+            });
+            for (name, member) in own.cloned().collect::<Vec<_>>() {
+                hooks.push(self.bind_member(class, name, member, instance));
+            }
+        }
+        hooks
+    }
+
+    /// What the hook returns or, if it only refuses, the field with what the hook has shown of it.
+    fn through_hook(&mut self, hook: &Value, field: Value) -> Value {
+        self.aside(|machine| {
+            let result = machine.call_back(hook, &Args::of([field.clone()]));
+            let kept = if result.labels().is_empty() { field } else { result };
+            machine.with_checks(kept, &machine.known)
+        })
     }
 
     fn field_schemas(&mut self, schema: ObjectId, name: Name) -> Vec<Value> {

@@ -67,6 +67,9 @@ impl Machine<'_> {
     pub(super) fn assigned_sinks(&mut self, target: &Value, name: Name, value: &Value) {
         let library = self.library();
         let mut states = target.foreigns().flat_map(|node| library.step(&node.states, name)).collect::<Vec<_>>();
+        if let Some(view) = target.objects().find(|id| self.heap.get(*id).live) {
+            states.extend(self.foreign_bases(view).iter().flat_map(|(_, base)| library.step(&base.states, name)));
+        }
         if states.is_empty() && target.objects().next().is_none() {
             states = library.step_unknown(name).to_vec();
         }

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use ustr::Ustr;
 
+use super::kinds::Kinds;
 use super::names::Pattern;
-use super::rows::InputKind;
+use super::rows::{InputKind, Outcome};
 use super::selector::{Condition, Selector};
 
 #[derive(
@@ -57,10 +58,17 @@ pub struct Style {
     /// …and it reads one of these members of it.
     #[serde(default)]
     pub reading: Vec<Ustr>,
-    /// A setting that lists middleware for every route, such as `MIDDLEWARE`.
-    pub setting: Option<String>,
+    /// A setting that lists middleware for every route, such as `MIDDLEWARE`, and how that middleware is called.
+    pub setting: Option<(String, Ustr)>,
     /// A setting that lists it for each handler whose class and decorators list none.
     pub default_setting: Option<String>,
+    /// The parameter that `params` start at, where handlers differ in what comes before it.
+    pub starts_at: Option<Ustr>,
+    /// Middleware sees a path without the prefix that it is mounted at.
+    #[serde(default)]
+    pub relative_paths: bool,
+    /// An object's attributes are the paths under it, and this method serves its own.
+    pub index: Option<Ustr>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -90,6 +98,8 @@ pub struct Router {
     pub middleware: Option<Selector>,
     /// A schema for the input of the routes under it.
     pub schema: Option<Selector>,
+    /// A member of it that stands for it.
+    pub through: Option<Ustr>,
 }
 
 /// A call or decorator that adds middleware or other routers to its receiver.
@@ -110,6 +120,8 @@ pub struct Mount {
     pub plugin: Option<Ustr>,
     /// The items are providers, and only the `useClass` of those that `provide` this name counts.
     pub provided_as: Option<Ustr>,
+    /// The items are options, which count as a call of this name that other rows explain.
+    pub options_of: Option<Ustr>,
     #[serde(default)]
     pub when: Vec<Condition>,
 }
@@ -143,6 +155,19 @@ pub struct Route {
     pub member: bool,
     /// What comes between that prefix and the method's own path.
     pub prefix: Option<String>,
+    /// The schemas that the framework holds each part of the request to.
+    #[serde(default)]
+    pub validates: BTreeMap<InputKind, Selector>,
+    /// Options that are middleware. Each counts as a call of its key, which other rows explain.
+    #[serde(default)]
+    pub options: BTreeMap<String, Selector>,
+    /// The earlier call in the chain whose argument is the path.
+    pub named_by: Option<Ustr>,
+    /// Paths that the library itself calls, and no client.
+    #[serde(default)]
+    pub except: Vec<Ustr>,
+    /// When this holds, the library fills the handler's first parameter on every call.
+    pub binds: Option<Condition>,
     #[serde(default)]
     pub when: Vec<Condition>,
 }
@@ -160,15 +185,21 @@ pub struct View {
     pub methods: BTreeMap<String, Vec<Ustr>>,
     #[serde(default)]
     pub serves: Vec<String>,
+    /// What the library's own handler does for a key of `methods`, as the name of a [`Lookup`].
+    #[serde(default)]
+    pub inherits: BTreeMap<String, Ustr>,
     /// Methods that run before each handler, and may refuse the request.
     #[serde(default)]
     pub before: Vec<Ustr>,
-    /// Attributes that list middleware or decorators.
+    /// Attributes that list middleware or decorators, and methods that return such a list.
     #[serde(default)]
     pub layers: Vec<Ustr>,
     /// The library type of a hook's parameter, by its name.
     #[serde(default)]
     pub hook_params: BTreeMap<String, Ustr>,
+    /// For a `parameter.member` of a hook, the attribute that holds the schema which it has passed.
+    #[serde(default)]
+    pub hook_schemas: BTreeMap<String, Ustr>,
     /// The class decorator's argument that holds the prefix.
     pub prefix: Option<Selector>,
 }
@@ -189,9 +220,25 @@ pub struct FileRoute {
     /// The exports are middleware for the framework's other routes.
     #[serde(default)]
     pub middleware: bool,
-    /// Its guards are configured where bugb does not read them.
+    /// Dots part the route's segments, `$` starts a parameter, and a leading `_` marks a layout.
     #[serde(default)]
-    pub guarded_elsewhere: bool,
+    pub dotted: bool,
+    /// The export that declares the fields of the request's body.
+    pub inputs: Option<Ustr>,
+    /// The place only names an action, which these tables give a route and guards.
+    pub tables: Option<ActionTables>,
+}
+
+/// Paths from the application's root. Each file exports its table under its own name.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ActionTables {
+    /// The folder of the actions.
+    pub actions: String,
+    pub routes: String,
+    pub policies: String,
+    /// The folder of the middleware that policies name, and how it is called.
+    pub middleware: (String, Ustr),
 }
 
 #[derive(Debug, Deserialize)]
@@ -231,4 +278,61 @@ pub struct Layer {
     /// It replaces what the class or the settings list.
     #[serde(default)]
     pub overrides: bool,
+    /// How the items are called, if not as the middleware around them is.
+    pub style: Option<Ustr>,
+    /// On a class, the argument that names the one method which it covers.
+    pub only: Option<Selector>,
+    /// The item is no middleware, but a mark on the handler that middleware reads by this key.
+    pub mark: Option<Selector>,
+}
+
+/// An inherited method of a view that finds the record which the route names.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lookup {
+    pub name: Vec<Pattern>,
+    /// The view's method that gives the rows, or the record.
+    pub from: Ustr,
+    /// The call that picks one of the rows by the route's last parameter.
+    pub picks: Option<Ustr>,
+    /// The style of the hook by which the view's middleware judges the record.
+    pub judged_by: Option<Ustr>,
+    /// The record's method that is then called.
+    pub then: Option<Ustr>,
+    /// A view with code of its own under one of these names does the picking or that call in its own way.
+    #[serde(default)]
+    pub replaced_by: Vec<Ustr>,
+}
+
+/// A form's method that stores its fields as a new record of its `Meta.model`.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FormSave {
+    pub name: Vec<Pattern>,
+    /// When this holds, the caller completes the record before it is stored.
+    pub deferred: Condition,
+}
+
+/// A step of a middleware that validates one field, or a call that asks how such middleware fared.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Validator {
+    pub name: Vec<Pattern>,
+    /// It starts a chain for the fields that its argument names, in these parts of the request.
+    #[serde(default)]
+    pub inputs: Vec<InputKind>,
+    /// What the field cannot be if no error is reported.
+    #[serde(default)]
+    pub proves: Kinds,
+    /// What it cannot be in any case, since it is replaced.
+    #[serde(default)]
+    pub clears: Kinds,
+    /// Calling it runs the chain.
+    #[serde(default)]
+    pub runs: bool,
+    /// It gives the errors, which the code may or may not heed.
+    #[serde(default)]
+    pub reports: bool,
+    /// The outcome of this call that means that there were none.
+    pub passed: Option<Outcome>,
 }
