@@ -201,7 +201,16 @@ fn has_same_callers(first: &Entry, second: &Entry) -> bool {
     fn logins<'e>(entry: &'e Entry) -> impl Iterator<Item = &'e Guard> {
         entry.point.guards.iter().filter(|guard| guard.kind == GuardKind::Authentication)
     }
+    let tested_inline = |entry: &Entry| {
+        let mut own = entry
+            .run
+            .guards
+            .iter()
+            .filter(|guard| guard.library.is_none() && Some(guard.at.site.function) == entry.run.plan.function);
+        own.find(|guard| guard.kind == GuardKind::Authentication).and_then(|guard| guard.tested)
+    };
     logins(first).next().is_none()
+        || tested_inline(first).is_some_and(|tested| tested_inline(second) == Some(tested))
         || logins(second).next().is_none()
         || logins(first).any(|own| logins(second).any(|other| other.name == own.name || other.digest == own.digest))
 }

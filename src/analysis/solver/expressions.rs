@@ -299,6 +299,10 @@ impl<'a> Machine<'a> {
             None => right,
             // What `a && b` keeps of `a` is empty, so it holds nothing of a request.
             Some(_) if operator == Operator::And => right.opened().with_labels(left.labels().iter().map(Label::inert)),
+            // That `user || true` holds says nothing of the caller.
+            Some(yes) if right.constant() == Some(Constant::Bool(true)) => {
+                self.with_checks(left, &yes).join(&right).edit(|data| data.labels.retain(Label::is_input))
+            }
             Some(yes) => self.with_checks(left, &yes).join(&right),
         };
         value.with_truth(truth)

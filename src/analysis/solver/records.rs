@@ -68,6 +68,10 @@ impl Machine<'_> {
         self.write_record(index, effect, written);
         data.iter().for_each(|data| self.mass_assigned(index, data));
         let record = self.record(node, row, args, index, model.and_then(|(_, class)| class));
+        // A cursor's rows are those of its latest statement.
+        if statement.is_some() && self.is_of_type(&args.receiver, word!("cursor")) {
+            self.store(&args.receiver, word!("[]"), record.clone());
+        }
         if row.throws {
             let found = self.test(&record).yes.unwrap_or_default();
             self.known = self.known.and(&found);

@@ -163,7 +163,7 @@ impl<'a> Machine<'a> {
             self.known = self.known.and(truth.sides().next().unwrap_or(&Known::default()));
             return self.run_block(frame, blocks[usize::from(truth.yes.is_none())], last);
         };
-        let before = self.path(frame);
+        let (before, throws) = (self.path(frame), self.log.throws);
         let mut paths = Vec::new();
         self.branches += 1;
         let mut sides = [(yes, blocks[0]), (no, blocks[1])].map(|(gained, block)| {
@@ -185,6 +185,16 @@ impl<'a> Machine<'a> {
         }
         if !sides[0].alive && !sides[1].alive {
             self.known = sides[0].known.join(&sides[1].known);
+        }
+        // A test that turns nobody away, and leads to no other test, only chooses what is done.
+        let decides_nothing = sides.iter().zip([yes, no]).all(|(side, gained)| {
+            side.alive
+                && side.exits.is_empty()
+                && side.known.refused == before.known.refused
+                && side.known.guards.len() <= before.known.guards.len() + gained.guards.len()
+        });
+        if decides_nothing && self.log.throws == throws && !(yes.guards.is_empty() && no.guards.is_empty()) {
+            sides.iter_mut().for_each(|side| side.known.edit().guards = before.known.guards.clone());
         }
         let alive = sides.into_iter().zip(paths).filter(|(side, _)| side.alive);
         self.merge(frame, alive.map(|(side, locals)| Path { locals, known: side.known }).collect());
