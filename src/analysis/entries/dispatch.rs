@@ -4,16 +4,18 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Plan, Target, framework_of, views};
+use crate::analysis::domain::heap::ObjectId;
 use crate::analysis::domain::value::{Applied, Args, Value};
 use crate::analysis::solver::{Machine, VIEW_LAYERS};
 use crate::rules::models::routing::View;
 use crate::syntax::ir::Name;
 
 pub fn run_view(machine: &mut Machine, plan: &Plan) {
-    let Target::View { class, methods, inherited, rows } = &plan.target else { return };
+    let Target::View { class, methods, inherited, rows, .. } = &plan.target else { return };
     machine.pass_bases(*class);
     let Some(instance) = machine.instance_for_type(&(*class).into()) else { return };
     machine.heap.edit(instance).live = true;
+    keep_library_methods(machine, instance);
     let view = Value::from(instance);
     // Rows read the model that a view declares as they read an argument's fields.
     for name in ["model", "queryset"].map(Name::from) {
@@ -50,13 +52,23 @@ pub fn run_view(machine: &mut Machine, plan: &Plan) {
     }
 }
 
+/// A wrapper that a constructor puts over one of the library's methods is taken to hand on to it.
+fn keep_library_methods(machine: &mut Machine, view: ObjectId) {
+    let (bases, library) = (machine.foreign_bases(view), machine.library());
+    let is_modelled = |name| bases.iter().any(|(_, base)| !library.step(&base.states, name).is_empty());
+    let view = machine.heap.edit(view);
+    view.fields.retain(|(name, value)| !(value.is_function() && is_modelled(*name)));
+    view.rest.take_if(|rest| rest.is_function());
+}
+
 /// The middleware that a method such as `get_permissions` chooses.
 fn pass_returned_layers(machine: &mut Machine, plan: &Plan, view: &Value, rows: &[Arc<View>]) -> Vec<Value> {
     let mut layers = Vec::new();
     for name in rows.iter().flat_map(|row| &row.layers).collect::<BTreeSet<_>>() {
         let Some(method) = machine.own_member(view, *name).filter(Value::is_function) else { continue };
         let list = machine.call(&method, &Args::default());
-        layers.extend(machine.flatten(&list, 2));
+        // Where the choice is not known, each that it may be is taken to apply.
+        layers.extend(machine.flatten(&list, 2).iter().flat_map(Value::shapes).cloned().map(Value::from));
     }
     layers
         .iter()

@@ -72,6 +72,8 @@ pub enum Target {
     View {
         class: ObjectId,
         methods: Vec<Name>,
+        /// The handler that the framework looks for, whether or not the class has it.
+        action: Option<Name>,
         /// What the library's own handler does, if the class has none.
         inherited: Option<Name>,
         rows: Vec<Arc<View>>,

@@ -53,6 +53,8 @@ struct Tree {
 
 pub fn plans(machine: &mut Machine) -> Vec<Plan> {
     let registry = machine.registry.take_routing();
+    machine.registry.global_mounts =
+        registry.mounts.iter().filter(|mount| mount.row.global.is_some()).cloned().collect();
     let mut tree = Tree::default();
     tree.routers.extend(
         registry.routers.iter().map(|router| router.id).chain(registry.routes.iter().map(|route| route.router)),
@@ -79,7 +81,6 @@ pub fn plans(machine: &mut Machine) -> Vec<Plan> {
     routes.iter().for_each(|route| plans.extend(tree.plans_for(machine, &registry, route)));
     let mut seen = FxHashSet::default();
     plans.retain(|plan| seen.insert((plan.method.clone(), plan.route.clone(), plan.handler)));
-    machine.registry.global_mounts = registry.mounts.into_iter().filter(|mount| mount.row.global.is_some()).collect();
     plans
 }
 

@@ -80,6 +80,7 @@ fn facts_of(plan: &Plan) -> RouteFacts {
         path: is_known.then(|| plan.route.as_str().into()),
         relative: plan.style.relative_paths,
         marks: plan.marks.clone(),
+        action: if let Target::View { action, .. } = plan.target { action } else { None },
     }
 }
 

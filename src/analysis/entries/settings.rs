@@ -120,8 +120,10 @@ fn class_list(machine: &mut Machine, lineage: &[ObjectId], name: Name) -> Option
     lineage.iter().find_map(|holder| {
         let (object, info) = (machine.heap.get(*holder), machine.heap.get(*holder).class()?);
         let site = Site { span: info.syntax.members.iter().find(|member| member.name == name)?.span, ..info.site };
-        let list = object.field(name).filter(|list| !list.is_function())?;
-        Some(machine.flatten(list, 2).into_iter().map(|value| Applied { value, site }).collect())
+        // A method that chooses the list replaces the settings, and is run with the request.
+        let list = object.field(name)?;
+        let items = if list.is_function() { Vec::new() } else { machine.flatten(list, 2) };
+        Some(items.into_iter().map(|value| Applied { value, site }).collect())
     })
 }
 

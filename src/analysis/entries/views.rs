@@ -23,6 +23,7 @@ struct Served {
     method: String,
     suffix: String,
     methods: Vec<Name>,
+    action: Option<Name>,
     inherited: Option<Name>,
     style: Name,
     /// A decorator on the method declares it.
@@ -49,13 +50,20 @@ pub fn expand(machine: &mut Machine, mut plan: Plan, handler: &Value) -> Vec<Pla
         rows.extend(fallback.foreigns().flat_map(|node| machine.rows_of::<View>(node)).cloned());
     }
     let actions = handler.objects().find(|id| machine.heap.get(*id).is_container());
-    let served = match actions {
+    let mut served = match actions {
         Some(actions) => served_by_table(machine, class, actions, &rows),
         None => served_by_name(machine, &plan, class, &rows)
             .into_iter()
             .chain(served_by_decorator(machine, class))
             .collect(),
     };
+    if let Some(listed) =
+        rows.iter().find_map(|row| row.answers).and_then(|name| machine.own_member(&class.into(), name))
+    {
+        let methods: Vec<_> = machine.flatten(&listed, 1).iter().filter_map(Value::text).collect();
+        let is_listed = |method: &str| methods.iter().any(|listed| listed.eq_ignore_ascii_case(method));
+        served.retain(|served| methods.is_empty() || served.is_member || is_listed(&served.method));
+    }
     let mut plans: Vec<_> =
         served.into_iter().filter_map(|served| class_plan(machine, &plan, class, &rows, served)).collect();
     plans.iter_mut().for_each(|plan| settings::add_layers(machine, plan));
@@ -149,6 +157,7 @@ fn served_by_name(machine: &mut Machine, base: &Plan, class: ObjectId, rows: &[A
                     method: key.clone(),
                     suffix,
                     methods,
+                    action: None,
                     inherited: None,
                     style: row.style,
                     is_member: false,
@@ -184,7 +193,15 @@ fn served_under(
         methods.iter().any(|own| Some(own) == names.first() || lookup.rsplit('.').next() == Some(own.as_str()))
     };
     let inherited = rows.iter().find_map(|row| row.inherits.get(key)).copied().filter(|lookup| !is_overridden(lookup));
-    Served { method: method.to_owned(), suffix: suffix.to_owned(), methods, inherited, style, is_member: false }
+    Served {
+        method: method.to_owned(),
+        suffix: suffix.to_owned(),
+        methods,
+        action: names.first().copied(),
+        inherited,
+        style,
+        is_member: false,
+    }
 }
 
 /// `as_view({"get": "list"})`.
@@ -215,6 +232,7 @@ fn served_by_decorator(machine: &mut Machine, class: ObjectId) -> Vec<Served> {
                     method,
                     suffix,
                     methods: vec![name],
+                    action: Some(name),
                     inherited: None,
                     style: row.style,
                     is_member: true,
@@ -226,7 +244,7 @@ fn served_by_decorator(machine: &mut Machine, class: ObjectId) -> Vec<Served> {
 }
 
 fn class_plan(machine: &mut Machine, base: &Plan, class: ObjectId, rows: &[Arc<View>], served: Served) -> Option<Plan> {
-    let Served { method, suffix, methods, inherited, style, is_member } = served;
+    let Served { method, suffix, methods, action, inherited, style, is_member } = served;
     let (site, style) = (machine.heap.get(class).class()?.site, machine.library().style(style)?);
     let route = paths::join(&base.route, &suffix);
     let route = if style.kind == EntryKind::Http { paths::finished(&route, true) } else { route };
@@ -239,7 +257,7 @@ fn class_plan(machine: &mut Machine, base: &Plan, class: ObjectId, rows: &[Arc<V
     Some(Plan {
         params: fresh.params.clone().filter(|_| base.params.is_some()),
         layers: base.layers.clone(),
-        target: Target::View { class, methods, inherited, rows: rows.to_vec() },
+        target: Target::View { class, methods, action, inherited, rows: rows.to_vec() },
         function,
         handler,
         group,

@@ -27,7 +27,7 @@ fn is_chosen_by_caller(value: &Value) -> bool {
 
 impl Machine<'_> {
     pub(super) fn equals(&mut self, left: &Value, right: &Value) -> Value {
-        if let Some(answer) = self.path_equals(left, right).or_else(|| self.path_equals(right, left)) {
+        if let Some(answer) = self.route_equals(left, right).or_else(|| self.route_equals(right, left)) {
             return answer;
         }
         let settled =
@@ -109,7 +109,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn contains(&mut self, container: &Value, item: &Value) -> Value {
-        if let Some(answer) = self.path_among(item, container) {
+        if let Some(answer) = self.route_among(item, container) {
             return answer;
         }
         let members = self.element(container);

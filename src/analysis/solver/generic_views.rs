@@ -12,12 +12,16 @@ use crate::syntax::ir::Name;
 pub const VIEW_LAYERS: &str = "%layers";
 
 impl Machine<'_> {
-    pub(super) fn look_up(&mut self, row: &Lookup, view: &Value) -> Option<Value> {
+    pub(super) fn look_up(&mut self, row: &Lookup, args: &Args) -> Option<Value> {
+        let view = &args.receiver;
         let is_replaced = row.replaced_by.iter().any(|name| {
             let own = self.own_member(view, *name).unwrap_or_default();
             self.flatten(&own, 1).iter().any(|item| item.is_function() || self.class_info(item).is_some())
         });
-        let mut record = self.nested(|machine| Some(machine.call_method(view, row.from)))?;
+        let mut record = match row.from {
+            Some(from) => self.nested(|machine| Some(machine.call_method(view, from)))?,
+            None => args.values().last()?.clone(),
+        };
         if record.labels().iter().all(|label| label.source.record().is_none()) {
             return None;
         }
@@ -60,14 +64,15 @@ impl Machine<'_> {
         let form = &args.receiver;
         let class = Value::from(self.class_of(form)?);
         let meta = self.own_member(&class, word!("Meta"))?;
-        let (model, fields) = (self.own_member(&meta, word!("model"))?, self.own_member(&meta, word!("fields"))?);
+        let model = self.own_member(&meta, word!("model"))?;
+        let fields = self.own_member(&meta, word!("fields")).unwrap_or_default();
         let input = form.labels().iter().find(|label| label.is_input() && label.is_raw())?;
         let (is_deferred, instance) = (
             self.all_hold(std::slice::from_ref(&row.deferred), args),
             self.lookup(form, form, word!("instance")).unwrap_or_default(),
         );
         if instance.labels().iter().any(|label| label.source.record().is_some()) {
-            return None;
+            return Some(instance);
         }
         let mut keywords = Vec::new();
         for field in self.flatten(&fields, 1).iter().filter_map(Value::text) {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Machine;
 use crate::analysis::domain::known::{Known, Passed};
+use crate::analysis::domain::label::Origin;
 use crate::analysis::domain::value::{Applied, Args, Value};
 use crate::analysis::words;
 use crate::rules::models::access::{Guard, GuardKind};
@@ -67,7 +68,17 @@ impl Machine<'_> {
         let truth = self.test(result);
         self.known = match (Known::any_of(&handed_on), passes) {
             (Some(known), _) => known,
-            (None, Passes::Truthy) => self.known.and(&truth.yes.unwrap_or_default()),
+            (None, Passes::Truthy) => {
+                let mut allowed = truth.yes.unwrap_or_default();
+                // A verdict that the caller's identity decides is a guard, whatever the test.
+                let caller = result.labels().iter().find(|label| label.source.origin == Origin::Identity);
+                if let Some(caller) = caller.filter(|_| allowed.guards.is_empty() && truth.no.is_some()) {
+                    let is_role = caller.source.fields().any(|field| words::names_role(&field));
+                    let kind = if is_role { GuardKind::Role } else { GuardKind::Authentication };
+                    allowed.pass(Passed { tested: Some(caller.source), ..self.passed(kind, Name::default()) });
+                }
+                self.known.and(&allowed)
+            }
             (None, Passes::Falsy) => self.known.and(&truth.no.unwrap_or_default()),
             (None, _) => self.known.clone(),
         };

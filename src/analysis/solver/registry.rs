@@ -49,6 +49,7 @@ pub struct RouterDeclaration {
     pub site: Site,
 }
 
+#[derive(Clone)]
 pub struct MountDeclaration {
     pub router: RouterId,
     pub row: Arc<Mount>,
@@ -122,7 +123,7 @@ impl Machine<'_> {
                 Row::Mount(row) if self.all_hold(&row.when, args) => self.declare_mount(row, node, args),
                 Row::Router(row) => Some(self.declare_router(row, node, args)),
                 Row::Resource(row) if self.is_loading() => self.declare_resource(row, args),
-                Row::Lookup(row) if !self.is_loading() => self.look_up(row, &args.receiver),
+                Row::Lookup(row) if !self.is_loading() => self.look_up(row, args),
                 Row::FormSave(row) if !self.is_loading() => self.save_form(row, args),
                 Row::Validator(row) if !self.is_loading() => self.call_validator(row, node),
                 _ => None,

@@ -26,6 +26,8 @@ pub struct RouteFacts {
     /// Middleware may see only an end of the path.
     pub relative: bool,
     pub marks: Vec<(Name, Value)>,
+    /// The name by which a view knows which of its handlers was asked for.
+    pub action: Option<Name>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -120,17 +122,28 @@ impl Machine<'_> {
         Some(decided(any, label))
     }
 
-    pub(super) fn path_equals(&mut self, path: &Value, other: &Value) -> Option<Value> {
+    pub(super) fn route_equals(&mut self, path: &Value, other: &Value) -> Option<Value> {
         match other.constant() {
+            Some(Constant::Text(_)) if self.is_of_type(path, word!("action")) => {
+                self.action_among(std::slice::from_ref(other))
+            }
             Some(Constant::Pattern { .. }) => Some(decided(false, path_label(path)?)),
             _ => self.ask_of_each(path, std::slice::from_ref(other), Question::Is),
         }
     }
 
-    pub(super) fn path_among(&mut self, path: &Value, list: &Value) -> Option<Value> {
+    pub(super) fn route_among(&mut self, path: &Value, list: &Value) -> Option<Value> {
+        if self.is_of_type(path, word!("action")) {
+            return self.action_among(self.exact_items(list)?);
+        }
         path_label(path)?;
         let options = self.exact_items(list)?.to_vec();
         self.ask_of_each(path, &options, Question::Is)
+    }
+
+    fn action_among(&self, options: &[Value]) -> Option<Value> {
+        let names: Option<Vec<_>> = options.iter().map(Value::text).collect();
+        Some(Constant::Bool(names?.contains(&self.handler.as_ref()?.facts.action?)).into())
     }
 
     pub(super) fn about_route(

@@ -14,6 +14,8 @@ use crate::syntax::ir::Name;
 
 /// Members through which validators hand over the data itself.
 const WRAPPERS: [&str; 5] = ["data", "value", "validated_data", "cleaned_data", "output"];
+/// Members of a form or a serializer that are not its data.
+const FORM_STATE: [&str; 4] = ["instance", "context", "fields", "request"];
 
 impl Machine<'_> {
     /// The value, known to have passed the schema.
@@ -91,6 +93,9 @@ impl Machine<'_> {
             let parts: Vec<_> = schema.objects().flat_map(|id| self.field_schemas(id, name)).collect();
             if parts.is_empty() && WRAPPERS.contains(&name.as_str()) {
                 return value.clone();
+            }
+            if parts.is_empty() && FORM_STATE.contains(&name.as_str()) && self.class_info(schema).is_some() {
+                return Value::UNKNOWN;
             }
             field = parts.iter().fold(field, |field, part| self.narrow(field, part));
             for hook in schema.objects().flat_map(|id| self.field_hooks(id, value, name)).collect::<Vec<_>>() {

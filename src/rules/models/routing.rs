@@ -188,6 +188,8 @@ pub struct View {
     /// What the library's own handler does for a key of `methods`, as the name of a [`Lookup`].
     #[serde(default)]
     pub inherits: BTreeMap<String, Ustr>,
+    /// The attribute that lists the only HTTP methods which it answers.
+    pub answers: Option<Ustr>,
     /// Methods that run before each handler, and may refuse the request.
     #[serde(default)]
     pub before: Vec<Ustr>,
@@ -291,8 +293,8 @@ pub struct Layer {
 #[serde(deny_unknown_fields)]
 pub struct Lookup {
     pub name: Vec<Pattern>,
-    /// The view's method that gives the rows, or the record.
-    pub from: Ustr,
+    /// The view's method that gives the rows, or the record. With none, the record is the last argument.
+    pub from: Option<Ustr>,
     /// The call that picks one of the rows by the route's last parameter.
     pub picks: Option<Ustr>,
     /// The style of the hook by which the view's middleware judges the record.
