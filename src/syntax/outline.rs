@@ -53,7 +53,7 @@ fn name_of(body: &Body, expr: &Expr) -> Option<Name> {
 }
 
 fn looks_like_registration(body: &Body, call: &Call) -> bool {
-    let is_path = |expr: &Expr| matches!(expr, Expr::Constant(Constant::Text(text)) if text.starts_with(['/', '^']));
+    let is_path = |expr: &Expr| matches!(expr, Expr::Constant(Constant::Text(text)) if text.starts_with(['/', '^']) || (text.ends_with('/') && !text.contains("//")));
     let on_host = match &call.callee {
         Expr::Member(base, ..) => {
             name_of(body, base).is_some_and(|name| HOSTS.iter().any(|host| name.to_ascii_lowercase().ends_with(host)))
