@@ -122,7 +122,12 @@ fn class_list(machine: &mut Machine, lineage: &[ObjectId], name: Name) -> Option
         let site = Site { span: info.syntax.members.iter().find(|member| member.name == name)?.span, ..info.site };
         // A method that chooses the list replaces the settings, and is run with the request.
         let list = object.field(name)?;
-        let items = if list.is_function() { Vec::new() } else { machine.flatten(list, 2) };
+        let items = match list.closures().next() {
+            // Unless it calls the one that it overrides.
+            Some(method) if machine.program.function(method.function).mentions(&name) => return None,
+            Some(_) => Vec::new(),
+            None => machine.flatten(list, 2),
+        };
         Some(items.into_iter().map(|value| Applied { value, site }).collect())
     })
 }
