@@ -84,7 +84,9 @@ fn uses_of<'e>(entry: &'e Entry<'e>) -> Vec<Use<'e>> {
     for (index, access) in accesses.iter().enumerate().filter(|(_, access)| access.in_handler) {
         let Some(resource) = access.resource else { continue };
         // A read may be checked once it is made. A change must be checked first.
-        let later = latest.iter().filter(|(_, last)| access.effect == Effect::Read && *last >= index);
+        // On the path that a role opens, the test that others must pass still shows what the route is about.
+        let by_role = access.known.guards.iter().any(|guard| guard.kind == GuardKind::Role);
+        let later = latest.iter().filter(|(_, last)| (access.effect == Effect::Read || by_role) && *last >= index);
         let at_start = entry.run.log.at_start.iter().flat_map(|known| &known.guards);
         let guards: Vec<_> = access.known.guards.iter().chain(at_start).chain(later.map(|(guard, _)| *guard)).collect();
         let keys =
@@ -100,7 +102,7 @@ fn uses_of<'e>(entry: &'e Entry<'e>) -> Vec<Use<'e>> {
         };
         let tie = match tie_to_caller(accesses, index, &guards, key) {
             Some(site) => Tie::Caller(site),
-            None if needs_role(guards.iter().copied().chain(&entry.run.guards)) => Tie::Role,
+            None if needs_role(accesses, guards.iter().copied().chain(&entry.run.guards)) => Tie::Role,
             None => Tie::None,
         };
         let sets_owner = access.effect == Effect::Create
@@ -126,9 +128,27 @@ fn uses_of<'e>(entry: &'e Entry<'e>) -> Vec<Use<'e>> {
 }
 
 /// In "an administrator, or a member of this project", the role is only one way in.
-fn needs_role<'g>(mut guards: impl Iterator<Item = &'g Passed> + Clone) -> bool {
-    let is_member_test = |guard: &Passed| !guard.subjects.is_empty() && guard.tested.is_some();
+fn needs_role<'g>(accesses: &[Access], mut guards: impl Iterator<Item = &'g Passed> + Clone) -> bool {
+    let is_member_test =
+        |guard: &Passed| guard.tested.is_some() && guard.subjects.iter().any(|subject| is_chosen(accesses, subject, 3));
     guards.clone().any(|guard| guard.kind == GuardKind::Role) && !guards.any(is_member_test)
+}
+
+/// An id from the request, or a record that one leads to.
+fn is_chosen(accesses: &[Access], source: &Source, depth: u32) -> bool {
+    match source.record() {
+        Some(record) => {
+            depth > 0
+                && accesses[record as usize]
+                    .filter
+                    .iter()
+                    .any(|(_, label)| is_chosen(accesses, &label.source, depth - 1))
+        }
+        None => {
+            source.input() == Some(InputKind::Path)
+                || source.input().and(source.last_field()).is_some_and(|name| words::names_key(&name))
+        }
+    }
 }
 
 /// An id, and not a search term or a token that only its holder knows.
@@ -294,7 +314,9 @@ fn untied(program: &Program, used: &Use, alike: &[&Use], resources: &Resources) 
             && !super::authentication::changes_state(entry));
     let confidence = match () {
         () if neglected.is_some() => Confidence::High,
-        () if words::names_public(&entry.point.route) || words::has_word(&entry.point.route, "admin*") => {
+        () if (!is_authenticated && words::names_public(&entry.point.route))
+            || words::has_word(&entry.point.route, "admin*") =>
+        {
             Confidence::Low
         }
         () if is_plain_id

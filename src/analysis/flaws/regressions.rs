@@ -1,6 +1,6 @@
 //! What shows only against a base: a check or a guard that it had, and that the tip lacks.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::authentication::{AUTHENTICATION, AUTHORIZATION, missing_guard};
 use crate::analysis::output::{
@@ -74,6 +74,8 @@ fn lost_guards(tip: &Analysis, base: &Analysis) -> Vec<Flaw> {
     let mut before: FxHashMap<_, Vec<_>> = FxHashMap::default();
     base.routes()
         .for_each(|(point, posture)| before.entry((&point.method, &point.route)).or_default().push((point, posture)));
+    let open = tip.suspects.iter().map(|(flaw, _)| flaw).chain(&tip.flaws).filter(|flaw| flaw.rule == "idor");
+    let untied: FxHashSet<_> = open.map(|flaw| (&flaw.entry.method, &flaw.entry.route)).collect();
     let mut flaws = Vec::new();
     for (point, posture) in tip.routes().filter(|(_, posture)| posture.followed && !posture.public) {
         // Several applications in one repository may have the same route.
@@ -92,20 +94,30 @@ fn lost_guards(tip: &Analysis, base: &Analysis) -> Vec<Flaw> {
         if partners.is_empty() {
             partners = moved().collect();
         }
-        let losses: Option<Vec<_>> = partners.iter().map(|(old, was)| lost_guard(old, was, point, posture)).collect();
+        let is_untied = untied.contains(&(&point.method, &point.route));
+        let losses: Option<Vec<_>> =
+            partners.iter().map(|(old, was)| lost_guard(old, was, point, posture, is_untied)).collect();
         flaws.extend(losses.and_then(|losses| losses.into_iter().next()));
     }
     flaws
 }
 
-fn lost_guard(old: &EntryPoint, was: &Posture, point: &EntryPoint, posture: &Posture) -> Option<Flaw> {
-    let has = |kind| point.guards.iter().any(|guard| guard.kind == kind);
-    let gained = |kind| has(kind) && old.guards.iter().all(|guard| guard.kind != kind);
+fn lost_guard(old: &EntryPoint, was: &Posture, point: &EntryPoint, posture: &Posture, is_untied: bool) -> Option<Flaw> {
+    let mut permissions = point.guards.iter().filter(|guard| guard.kind != GuardKind::Authentication);
+    let is_replaced = permissions.any(|guard| old.guards.iter().all(|had| had.digest != guard.digest));
+    let is_kept = |had: &Guard| {
+        let mut alike = point.guards.iter().filter(|guard| guard.kind == had.kind);
+        alike.any(|guard| {
+            guard.digest == had.digest || guard.name == had.name || (guard.on_every_path && had.kind == GuardKind::Role)
+        })
+    };
     let is_lost = |guard: &&Guard| match guard.kind {
         _ if point.guards.is_empty() => true,
         GuardKind::Authentication => false,
-        GuardKind::Role => !has(GuardKind::Role) && !gained(GuardKind::Object),
-        GuardKind::Object => !has(GuardKind::Object) && !gained(GuardKind::Role) && !posture.scoped,
+        _ if is_replaced || is_kept(guard) => false,
+        GuardKind::Role => true,
+        // The test may have moved into the query.
+        GuardKind::Object => !posture.scoped || is_untied,
     };
     let guard = old.guards.iter().filter(is_lost).min_by_key(|guard| guard.kind)?;
     // A guard may have given way to one that bugb cannot read, or gone with the work that it guarded.

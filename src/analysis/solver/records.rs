@@ -185,8 +185,10 @@ impl Machine<'_> {
         }
         match node.owner.map(Value::from).or_else(|| self.class_of(receiver).map(Value::from)) {
             Some(owner) => {
-                let model = self.literal_field(&owner, word!("model")).filter(|model| self.class_info(model).is_some());
+                let mut models = [receiver, &owner].into_iter().filter_map(|it| self.literal_field(it, word!("model")));
+                let model = models.find(|model| self.class_info(model).is_some());
                 self.resource_of(&model.unwrap_or(owner))
+                    .filter(|(name, _)| !name.ends_with("Manager") && !name.ends_with("QuerySet"))
             }
             // `prisma.note.findMany`, or a model whose import led nowhere.
             None => node
