@@ -17,6 +17,7 @@ mod roles;
 mod rule_set;
 mod scan;
 mod threads;
+mod weakened;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -178,9 +179,9 @@ impl Run<'_> {
             generated: gathered.evidence(sides.trusted().unwrap_or(at)).generated,
             ..gathered.evidence(at)
         };
-        let analyses: Vec<_> = (1..=sides.bases).map(|at| &evidence(at).scan.analysis).collect();
+        let base_evidence: Vec<Evidence> = (1..=sides.bases).map(evidence).collect();
         let (tip, others) = rayon::join(
-            || evidence(0).evaluate(&analyses, removed_secrets),
+            || evidence(0).evaluate(&base_evidence, removed_secrets),
             || (1..sides.all.len()).map(|at| evidence(at).evaluate(&[], Vec::new())).collect::<Result<Vec<_>>>(),
         );
         let mut bases = others?;
@@ -204,8 +205,7 @@ impl Run<'_> {
         outcome.engage(self.request, self.workspace.root())?;
         outcome.judge(self.request, &in_history);
         if outcome.trusted.is_none() {
-            let bases: Vec<Evidence> = (1..=sides.bases).map(evidence).collect();
-            outcome.gate.lifted.extend(policy.switched_off(evidence(0), &bases));
+            outcome.gate.lifted.extend(policy.switched_off(evidence(0), &base_evidence));
         }
         Ok(outcome)
     }

@@ -22,6 +22,17 @@ pub struct Analysis {
 }
 
 impl Analysis {
+    /// Whether the entry points already settle a flaw that was found in one function: they stop it, or all protect it.
+    pub fn accounts_for(&self, flaw: &Flaw, traced: &[Flaw]) -> bool {
+        let is_here = |other: &&Flaw| {
+            other.rule == flaw.rule
+                && other.trace.iter().any(|step| step.role == StepRole::Sink && step.place == flaw.place)
+        };
+        let is_open = self.suspects.iter().map(|(suspect, _)| suspect).chain(traced).any(|other| is_here(&other));
+        let is_protected = self.protections.iter().any(|had| had.rule == flaw.rule && had.sink == flaw.place);
+        traced.iter().filter(is_here).any(|other| other.confidence == Confidence::High) || (is_protected && !is_open)
+    }
+
     pub(super) fn routes(&self) -> impl Iterator<Item = (&EntryPoint, &Posture)> {
         self.entry_points.iter().zip(&self.postures)
     }
@@ -53,8 +64,7 @@ pub(super) struct Protection {
     pub rule: String,
     pub source_shape: String,
     pub sink_shape: String,
-    /// The file that holds the sink.
-    pub sink_path: String,
+    pub sink: Place,
     pub strength: Strength,
     pub check: Place,
 }

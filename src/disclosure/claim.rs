@@ -31,7 +31,7 @@ pub struct Claim {
 
 /// The kind of asset that a finding's entry point belongs to, if it shows one.
 pub fn asset_type(finding: &Finding) -> Option<AssetType> {
-    use crate::analysis::EntryKind::{CommandLine, Http, Page, Queue, Resolver, Socket, Tool};
+    use crate::analysis::EntryKind::{CommandLine, Function, Http, Page, Queue, Resolver, Socket, Tool};
     let Some(entry) = &finding.entry else {
         return finding.place.path.contains("://").then_some(AssetType::WebApp);
     };
@@ -39,7 +39,7 @@ pub fn asset_type(finding: &Finding) -> Option<AssetType> {
         Http if entry.route.split('/').any(|segment| segment == "api") => Some(AssetType::Api),
         Http | Page | Socket => Some(AssetType::WebApp),
         Resolver | Tool => Some(AssetType::Api),
-        Queue | CommandLine => None,
+        Queue | CommandLine | Function => None,
     }
 }
 

@@ -17,7 +17,7 @@ use crate::triage::Records;
 
 impl Evidence<'_> {
     /// `more` are findings from elsewhere, which take their keys together with the snapshot's own.
-    pub fn evaluate(&self, bases: &[&Analysis], more: Vec<Finding>) -> Result<Evaluated> {
+    pub fn evaluate(&self, bases: &[Evidence], more: Vec<Finding>) -> Result<Evaluated> {
         let (snapshot, entry_points) = (&self.side.snapshot, &self.scan.analysis.entry_points);
         let mut found = self.traced_and_matched(bases)?;
         let mut models = self.scan.models.clone();
@@ -61,9 +61,12 @@ impl Evidence<'_> {
             && self.generated.binary_search_by_key(&path, String::as_str).is_err()
     }
 
-    fn traced_and_matched(&self, bases: &[&Analysis]) -> Result<Vec<Finding>> {
+    fn traced_and_matched(&self, bases: &[Evidence]) -> Result<Vec<Finding>> {
         let mut found = Vec::new();
-        for flaw in analysis::flaws_against(&self.scan.analysis, bases) {
+        let analyses: Vec<&Analysis> = bases.iter().map(|base| &base.scan.analysis).collect();
+        let mut flaws = analysis::flaws_against(&self.scan.analysis, &analyses);
+        flaws.extend(self.weakened_since(bases, &flaws));
+        for flaw in flaws {
             let can_stop = [&flaw.place, &flaw.entry.handler, &flaw.entry.registration]
                 .iter()
                 .all(|at| self.is_application(&at.path));

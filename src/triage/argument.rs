@@ -232,6 +232,7 @@ fn reachability(case: &Case) -> Exchange {
     let rebuttal = match case.finding.entry.as_ref().map(|entry| entry.kind) {
         Some(EntryKind::CommandLine) => format!("Whoever runs {label} has a shell already, and gains nothing."),
         Some(EntryKind::Queue) => format!("Only the project's own services publish to {label}."),
+        Some(EntryKind::Function) => format!("Every caller of {label} may pass only values that can be trusted."),
         Some(EntryKind::Tool) => format!("Only the user's own agent calls {label}."),
         _ => format!("{label} may be out of an attacker's reach, behind a gateway or on a private network."),
     };

@@ -53,6 +53,7 @@ fn guarded(finding: &Finding, entry: &EntryPoint) -> MinPrivilege {
         (None, EntryKind::CommandLine) => ("local", "the least privileged account that can start it".to_owned()),
         // The code does not show who may publish to a queue or connect to a tool server.
         (None, EntryKind::Queue | EntryKind::Tool) => ("unknown", "each party that can send it a message".to_owned()),
+        (None, EntryKind::Function) => ("unknown", "each party whose data reaches this function".to_owned()),
         (None, _) => (ANONYMOUS, "a caller with no credentials".to_owned()),
     };
     MinPrivilege {

@@ -1,6 +1,7 @@
 //! Finds the program's entry points, and runs each.
 
 mod actions;
+mod alone;
 mod dispatch;
 mod files;
 mod load;
@@ -20,6 +21,7 @@ use super::solver::RouteParam;
 use crate::rules::models::routing::{Style, View};
 use crate::rules::models::rows::InputKind;
 use crate::syntax::ir::Name;
+pub use alone::{load_alone, run_alone};
 pub use load::load;
 pub use run::{Run, run_all};
 pub use undeclared::undeclared;

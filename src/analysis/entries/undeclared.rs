@@ -14,7 +14,9 @@ pub fn undeclared(world: &World, runs: &[Run]) -> Vec<Plan> {
     let program = world.program;
     let reached: FxHashSet<_> = runs.iter().flat_map(|run| &run.log.called).collect();
     let frameworks: FxHashSet<_> = runs.iter().map(|run| run.plan.framework()).collect();
-    let closures = world.registry.closures.iter().filter(|closure| !reached.contains(&closure.function));
+    let closures = world.registry.wrappers.iter().chain(&world.registry.closures);
+    let closures = closures.filter(|closure| !reached.contains(&closure.innermost().function));
+    let mut planned = FxHashSet::default();
     let mut plans = Vec::new();
     let mut pages = Pages::default();
     for closure in closures.filter(|closure| program.unit(closure.function.unit).role == FileRole::Application) {
@@ -33,13 +35,17 @@ pub fn undeclared(world: &World, runs: &[Run]) -> Vec<Plan> {
                 .filter(|_| language == Language::JavaScript && pages.reads_address(world, closure.function))
         };
         let Some(style) = handler.or_else(page) else { continue };
+        // A wrapper that reads the request stands for each function that it was put around.
+        let own = closure.innermost().function;
+        if planned.contains(&own) {
+            continue;
+        }
+        planned.extend([own, closure.function]);
         let (method, standing) =
             if style.kind == EntryKind::Page { ("PAGE", Standing::Unlisted) } else { ("ANY", Standing::Recognised) };
-        let name = Some(program.name(closure.function))
-            .filter(|name| !name.is_empty())
-            .unwrap_or_else(|| "(handler)".to_owned());
+        let name = Some(program.name(own)).filter(|name| !name.is_empty()).unwrap_or_else(|| "(handler)".to_owned());
         plans.push(
-            Plan::new(style, method, name, program.site(closure.function), standing)
+            Plan::new(style, method, name, program.site(own), standing)
                 .calling(&with_receiver(world, closure), program),
         );
     }

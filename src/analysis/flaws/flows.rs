@@ -79,7 +79,7 @@ pub fn gather_from_loading(program: &Program, log: &Log, analysis: &mut Analysis
 }
 
 /// For each source and sink, the flow that is most likely to do harm, in the order in which they were found.
-fn worst_flows(log: &Log, entry: EntryKind) -> Vec<&Flow> {
+pub(super) fn worst_flows(log: &Log, entry: EntryKind) -> Vec<&Flow> {
     let mut worst: Vec<&Flow> = Vec::new();
     let mut index: FxHashMap<(SinkKind, Site, Source, Option<u32>), usize> = FxHashMap::default();
     let harm = |flow: &Flow| (flow.label.danger(flow.kind), !flow.doubtful);
@@ -176,7 +176,7 @@ fn sink_place(program: &Program, flow: &Flow) -> Place {
     }
 }
 
-fn finish(
+pub(super) fn finish(
     program: &Program,
     point: &EntryPoint,
     flow: &Flow,
@@ -234,7 +234,7 @@ fn direct(
             rule: flow.kind.rule().to_owned(),
             source_shape: describe::shape(&input),
             sink_shape: flow.callee.to_string(),
-            sink_path: program.unit(flow.at.site.function.unit).path.clone(),
+            sink: program.place(flow.at.site),
             strength,
             check: program.place(*check),
         });
@@ -257,7 +257,7 @@ fn direct(
 }
 
 /// The checks and sanitisers that bear on a flow, latest first.
-fn checks_on(flow: &Flow) -> Vec<Site> {
+pub(super) fn checks_on(flow: &Flow) -> Vec<Site> {
     let bears =
         |kinds: Kinds| kinds.has(flow.kind) || (flow.kind == SinkKind::Path && !(kinds & Kinds::PATHS).is_empty());
     let passed = flow.label.events().filter(|trail| matches!(trail.event, Event::Checked(kinds) if bears(kinds)));

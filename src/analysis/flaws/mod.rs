@@ -7,6 +7,7 @@ mod flows;
 mod objects;
 mod regressions;
 mod resources;
+mod weakened;
 
 use super::entries::{Run, Standing};
 use super::output::{Analysis, EntryPoint, Posture};
@@ -14,6 +15,7 @@ use super::program::Program;
 use super::solver::World;
 use super::solver::log::Log;
 pub use regressions::flaws_against;
+pub use weakened::{Version, is_protective, weakened};
 
 /// A run, with its entry point as the reports show it.
 struct Entry<'r> {

@@ -62,7 +62,7 @@ pub fn gather(program: &Program, entries: &[&Entry], resources: &Resources, anal
             rule: "idor".to_owned(),
             source_shape,
             sink_shape,
-            sink_path: String::new(),
+            sink: program.place(used.access.at.site),
             strength,
             check: program.place(site),
         }));

@@ -44,7 +44,7 @@ fn lost_checks(tip: &Analysis, base: &Analysis) -> Vec<Flaw> {
                     && flaw.rule == "sql-injection");
             is_same_input
                 && had.strength > *strength
-                && (had.sink_shape == flaw.sink_shape || had.sink_path == flaw.place.path)
+                && (had.sink_shape == flaw.sink_shape || (had.sink.path == flaw.place.path && flaw.rule != "idor"))
         })?;
         let is_old = |old: &Flaw| {
             (&old.rule, &old.source_shape, old.entry.label()) == (&flaw.rule, &flaw.source_shape, label.clone())

@@ -393,8 +393,10 @@ impl<'a> Machine<'a> {
     }
 
     /// A function that takes a function and returns another is a wrapper, and the inner one is the real handler.
-    fn mark_wrapper(&self, result: Value, args: &Args) -> Value {
-        let [Shape::Function(outer)] = result.shapes() else { return result };
+    fn mark_wrapper(&mut self, result: Value, args: &Args) -> Value {
+        if !result.is_function() || result.closures().count() != result.shapes().len() {
+            return result;
+        }
         let in_options = |value: &Value| {
             let fields = value.objects().flat_map(|id| &self.heap.get(id).fields);
             fields.filter(|(name, _)| *name == word!("handler")).find_map(|(_, field)| field.closures().next()).cloned()
@@ -404,9 +406,19 @@ impl<'a> Machine<'a> {
             .iter()
             .rev()
             .find_map(|value| value.closures().next().cloned().or_else(|| in_options(value)));
-        match inner.filter(|inner| outer.nest().all(|known| known.function != inner.function)) {
-            Some(inner) => Closure { wraps: Some(inner), wrapped_at: Some(self.site), ..Closure::clone(outer) }.into(),
-            None => result,
+        let is_new = |inner: &Arc<Closure>| {
+            result.closures().flat_map(|outer| outer.nest()).all(|known| known.function != inner.function)
+        };
+        let Some(inner) = inner.filter(is_new) else { return result };
+        let wrap = |outer: &Arc<Closure>| Closure {
+            wraps: Some(inner.clone()),
+            wrapped_at: Some(self.site),
+            ..Closure::clone(outer)
+        };
+        let wrappers: Vec<_> = result.closures().map(wrap).map(Arc::new).collect();
+        if self.is_loading() {
+            self.registry.wrappers.extend(wrappers.iter().cloned());
         }
+        Value::any_of(wrappers.into_iter().map(|wrapper| Shape::Function(wrapper).into())).unwrap_or(result)
     }
 }

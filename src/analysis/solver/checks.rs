@@ -10,6 +10,7 @@ use crate::analysis::domain::label::{Event, Label, Marks, Origin};
 use crate::analysis::domain::value::{Args, Closure, Foreign, Probe, Shape, Truth, Value};
 use crate::analysis::words;
 use crate::rules::models::Kinds;
+use crate::rules::models::routing::EntryKind;
 use crate::rules::models::rows::{Check, Outcome};
 use crate::syntax::ir::{Constant, Name};
 
@@ -102,6 +103,12 @@ impl Machine<'_> {
         self.examined(value, |label| [of_whole(label, kinds), Effect::default()])
     }
 
+    pub(super) fn note_incidental(&mut self) {
+        if self.handler.as_ref().is_some_and(|handler| handler.style.kind == EntryKind::Function) {
+            self.log.incidental.push(self.site);
+        }
+    }
+
     pub(super) fn with_checks(&self, value: Value, known: &Known) -> Value {
         if value.labels().iter().any(|label| known.concerns(label)) {
             value.relabelled(|label| known.apply(label))
@@ -178,6 +185,7 @@ impl Machine<'_> {
             || result.shapes().iter().any(|shape| matches!(shape, Shape::Constant(Constant::Bool(_))));
         let returns_complaint = result.template().is_some() && !self.holds_text(&result);
         self.opaque_check(
+            name,
             args,
             result,
             Kinds::ALL - judged,
@@ -191,7 +199,12 @@ impl Machine<'_> {
         {
             return result;
         }
-        let asserts = words::names_assertion(&name);
+        let (asserts, sanitises, here) = (words::names_assertion(&name), words::sanitises(&name), self.here());
+        let result = if sanitises.is_empty() {
+            result
+        } else {
+            result.relabelled(|label| label.protect(&here, Kinds::NONE, sanitises))
+        };
         if let Some(truth) = self.unknown_guard(name, args, &result) {
             if asserts {
                 self.known = self.known.and(&truth.yes.clone().unwrap_or_default());
@@ -202,11 +215,15 @@ impl Machine<'_> {
             return result;
         }
         self.log.decisions += 1;
-        self.opaque_check(args, result, Kinds::ALL, (!asserts).then(|| !words::names_fault(&name)))
+        self.opaque_check(name, args, result, Kinds::ALL, (!asserts).then(|| !words::names_fault(&name)))
     }
 
     /// `good` is the result that means that the input passed, or `None` if returning at all does.
-    fn opaque_check(&mut self, args: &Args, result: Value, kinds: Kinds, good: Option<bool>) -> Value {
+    fn opaque_check(&mut self, name: Name, args: &Args, result: Value, kinds: Kinds, good: Option<bool>) -> Value {
+        if !words::has_word(&name, "valid* safe* unsafe allow* trust* whitelist* private forbid* blocked inside within")
+        {
+            self.note_incidental();
+        }
         let inputs = Value::labelled(args.with_receiver().flat_map(|value| self.deep_labels(value)));
         let truth = self.judged(&inputs, |_| [Effect::doubting(kinds), Effect::default()]);
         match good {

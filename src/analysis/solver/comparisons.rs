@@ -55,6 +55,9 @@ impl Machine<'_> {
     }
 
     fn equal_to(&mut self, value: &Value, other: &Value) -> Truth {
+        if value.labels().iter().all(|label| !label.marks.contains(Marks::HOST)) {
+            self.note_incidental();
+        }
         if other.text().is_some_and(|text| text.is_empty()) {
             return self.judged(value, |label| [of_whole(label, Kinds::ALL), NOTHING]);
         }
@@ -80,6 +83,9 @@ impl Machine<'_> {
     }
 
     fn has_type(&mut self, value: &Value, name: &str) -> Value {
+        if name != "string" {
+            self.note_incidental();
+        }
         let truth = match name {
             "string" | "str" => self.judged(value, |_| [Effect::proving(Kinds::STRUCTURAL), NOTHING]),
             "number" | "boolean" | "bigint" | "int" | "float" | "bool" => {
@@ -119,6 +125,9 @@ impl Machine<'_> {
                     .flatten(container, 1)
                     .iter()
                     .any(|member| member.text().is_some_and(|text| text == "__proto__"));
+                if !bans_prototype && item.labels().iter().all(|label| !label.marks.contains(Marks::HOST)) {
+                    self.note_incidental();
+                }
                 self.examined(item, |label| match bans_prototype {
                     true => [NOTHING, Effect::proving(SinkKind::Prototype.into())],
                     false => [

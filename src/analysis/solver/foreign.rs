@@ -193,7 +193,7 @@ impl<'a> Machine<'a> {
         schema.map_or(value.clone(), |schema| self.narrow(value, &schema))
     }
 
-    pub(super) fn input(&self, kind: InputKind, field: Option<Name>, text: bool) -> Label {
+    pub fn input(&self, kind: InputKind, field: Option<Name>, text: bool) -> Label {
         let mut label = Label::new(Origin::Input(kind), self.here());
         if text {
             (label.cleared, label.marks) = (Kinds::STRUCTURAL, label.marks | Marks::TEXT);
@@ -273,6 +273,9 @@ impl<'a> Machine<'a> {
             Some(from) => from.iter().flat_map(|selector| self.select(selector, args)).collect(),
             None => args.with_receiver().cloned().collect(),
         };
+        if row.clears == Kinds::ALL {
+            self.note_incidental();
+        }
         let here = self.here();
         let adjust = |label: &mut Label| {
             (label.cleared, label.doubted) = (label.cleared - row.restores, label.doubted - row.restores);
@@ -313,8 +316,11 @@ impl<'a> Machine<'a> {
     pub(super) fn give_to_callbacks(&mut self, args: &Args, result: Value) -> Value {
         let mut returned = Vec::new();
         // A list of steps, as in `waterfall([first, second], done)`.
-        let steps = args.positional.first().filter(|_| !self.is_loading()).and_then(|first| self.exact_items(first));
-        let steps: Vec<_> = steps.into_iter().flatten().filter(|step| step.is_function()).cloned().collect();
+        let steps = args.positional.first().filter(|_| !self.is_loading()).into_iter().flat_map(Value::objects);
+        let steps = steps
+            .map(|id| self.heap.get(id))
+            .filter(|steps| steps.is_container() && steps.values().all(Value::is_function));
+        let steps: Vec<_> = steps.flat_map(|steps| steps.values()).take(16).cloned().collect();
         for callback in steps.iter().chain(args.values()).filter(|value| value.is_function()) {
             let Some(closure) = callback.closures().next() else { continue };
             let params = &self.program.function(closure.function).body().params;

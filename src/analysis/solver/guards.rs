@@ -86,6 +86,7 @@ impl Machine<'_> {
             return Truth::blank();
         }
         let filter: Vec<_> = self.log.accesses[access as usize].filter.iter().map(|(_, label)| label.clone()).collect();
+        self.note_incidental();
         // A key that found a row is a value that the database already holds.
         let keys = Value::labelled(filter.iter().filter(|label| label.is_input()).cloned());
         let exists = self

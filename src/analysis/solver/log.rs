@@ -1,7 +1,7 @@
 //! What one run of an entry point reached.
 
 use crate::analysis::domain::known::{Known, Passed};
-use crate::analysis::domain::label::{FunctionRef, Label, Moment, Origin, Source};
+use crate::analysis::domain::label::{FunctionRef, Label, Moment, Origin, Site, Source};
 use crate::rules::models::SinkKind;
 use crate::rules::models::access::Effect;
 use crate::syntax::ir::Name;
@@ -20,6 +20,8 @@ pub struct Log {
     pub neglected: Vec<Neglected>,
     /// Where the request could have been turned away before it came to the handler.
     pub refused_early: Vec<Moment>,
+    /// When a function is run by itself: the tests and conversions that protect a sink without being meant to.
+    pub incidental: Vec<Site>,
     /// How many paths ended by throwing.
     pub throws: u32,
     /// Middleware that bugb can see nothing of.

@@ -250,6 +250,7 @@ impl<'a> Machine<'a> {
             ..label.clone()
         });
         let element = element.with_labels(keys);
+        self.note_incidental();
         // Inherited members such as `__proto__` are found in any table.
         let truth = self.proves(key, Kinds::ALL - SinkKind::Prototype.into());
         element.with_truth(truth)

@@ -112,6 +112,12 @@ pub struct Handler {
     pub facts: route_facts::RouteFacts,
 }
 
+impl Handler {
+    pub fn of_function(function: FunctionRef, style: &Arc<Style>) -> Self {
+        Self { function, style: style.clone(), params: None, schema: None, facts: Default::default() }
+    }
+}
+
 /// One function's variables while it runs.
 struct Frame<'a> {
     function: FunctionRef,

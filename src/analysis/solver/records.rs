@@ -185,8 +185,8 @@ impl Machine<'_> {
         }
         match node.owner.map(Value::from).or_else(|| self.class_of(receiver).map(Value::from)) {
             Some(owner) => {
-                let mut models = [receiver, &owner].into_iter().filter_map(|it| self.literal_field(it, word!("model")));
-                let model = models.find(|model| self.class_info(model).is_some());
+                let models = [receiver, &owner].map(|it| self.literal_field(it, word!("model")));
+                let model = models.into_iter().flatten().find(|model| self.class_info(model).is_some());
                 self.resource_of(&model.unwrap_or(owner))
                     .filter(|(name, _)| !name.ends_with("Manager") && !name.ends_with("QuerySet"))
             }

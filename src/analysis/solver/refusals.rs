@@ -231,7 +231,7 @@ impl<'a> Machine<'a> {
             _ => GuardKind::Role,
         };
         let guard = self.passed(kind, Name::default());
-        let tested = caller.or(guard.tested.filter(|_| kind != GuardKind::Object));
+        let tested = caller.or(guard.tested.filter(|_| kind != GuardKind::Object || status == 403));
         Some(Passed { subjects: if kind == GuardKind::Object { subjects } else { Vec::new() }, tested, ..guard })
     }
 }

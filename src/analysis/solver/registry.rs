@@ -28,6 +28,8 @@ pub struct Registry {
     /// The first closure made of each function, and the first class of each definition.
     pub closures: Vec<Arc<Closure>>,
     pub classes: Vec<ObjectId>,
+    /// Each function that a project's wrapper made from another.
+    pub wrappers: Vec<Arc<Closure>>,
     /// Resources that a call defines: name, fields and place.
     pub resources: Vec<(Name, Value, Site)>,
     /// A route that stands alone, and the builder that it was made from, whose middleware it keeps.

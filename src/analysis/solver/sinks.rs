@@ -137,6 +137,10 @@ impl Machine<'_> {
             chosen,
         );
         let (mut previous, mut options_ended) = (String::new(), false);
+        // That no shell reads them is a protection, which can be lost.
+        let (here, mut unread) = (self.here(), arguments.iter().flat_map(Value::labels).cloned().collect::<Vec<_>>());
+        unread.iter_mut().for_each(|label| label.protect(&here, SinkKind::Command.into(), Kinds::NONE));
+        self.reach(&Target { kind: SinkKind::Command, ..*target }, unread);
         for argument in arguments {
             if is_one_of(INTERPRETERS) && SCRIPT_OPTIONS.contains(&previous.as_str()) {
                 let text = argument.template().unwrap_or_default();

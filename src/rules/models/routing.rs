@@ -24,6 +24,8 @@ pub enum EntryKind {
     CommandLine,
     /// Code that runs in the browser.
     Page,
+    /// A function that lost a check on its own argument, whoever calls it.
+    Function,
 }
 
 /// How a framework calls a handler or a middleware.

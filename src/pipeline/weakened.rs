@@ -1,0 +1,44 @@
+//! Asks of each changed file which of its functions lost a check.
+
+use rayon::prelude::*;
+
+use super::catch_panic;
+use super::evidence::Evidence;
+use super::inventory::Source;
+use super::{files, roles};
+use crate::analysis::{self, FileRole, Flaw, Unit};
+
+impl Evidence<'_> {
+    /// What was lost since every base, unless an entry point already shows it or shows that the sink is still protected.
+    pub(super) fn weakened_since(&self, bases: &[Evidence], traced: &[Flaw]) -> Vec<Flaw> {
+        let is_edited = |source: &&Source| {
+            let path = &source.file.path;
+            let differs = |base: &Evidence| base.side.snapshot.file(path).is_some_and(|old| old.id != source.file.id);
+            !bases.is_empty()
+                && bases.iter().all(differs)
+                && self.is_application(path)
+                && !roles::is_for_development(path)
+        };
+        let edited: Vec<_> = self.inventory.sources.iter().filter(is_edited).collect();
+        let lost_in = |source: &Source| {
+            let since = |base: &Evidence| {
+                let units = [base.unit(source)?, self.unit(source)?];
+                catch_panic(|| analysis::weakened(units, self.rules.rules())).ok()
+            };
+            let in_both = |mut all: Vec<Flaw>, also: Vec<Flaw>| {
+                all.retain(|flaw| also.iter().any(|other| (&other.rule, &other.place) == (&flaw.rule, &flaw.place)));
+                all
+            };
+            bases.iter().map(|base| since(base).unwrap_or_default()).reduce(in_both).unwrap_or_default()
+        };
+        let mut lost: Vec<_> = edited.into_par_iter().flat_map_iter(lost_in).collect();
+        lost.retain(|flaw| !self.scan.analysis.accounts_for(flaw, traced));
+        lost
+    }
+
+    fn unit(&self, source: &Source) -> Option<Unit> {
+        let path = source.file.path.clone();
+        let facts = files::facts_of(&self.side.snapshot, &path, self.rules, self.store)?;
+        Some(Unit { path, dialect: source.dialect, role: FileRole::Application, facts })
+    }
+}
