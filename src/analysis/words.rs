@@ -87,7 +87,9 @@ pub fn names_personal_owner(name: &str) -> bool {
 
 /// `user`, `user_id` and `userId`, and not `user_agent`.
 fn refers_to(name: &str, list: &str) -> bool {
-    let words: String = words(name).into_iter().filter(|word| !["id", "pk", "uuid"].contains(&word.as_str())).collect();
+    let is_suffix = |at: usize, word: &str| ["id", "pk", "uuid"].contains(&word) || (at > 0 && word == "uid");
+    let words: String =
+        words(name).into_iter().enumerate().filter(|(at, word)| !is_suffix(*at, word)).map(|(_, word)| word).collect();
     list.split(' ').any(|owner| owner == words.trim_end_matches(|letter: char| letter.is_ascii_digit()))
 }
 
@@ -99,7 +101,12 @@ pub fn names_check(name: &str) -> bool {
     has_word(
         name,
         "valid* safe* unsafe allow* check* verif* assert* ensure* is has can match* permit* whitelist* trust* reject* forbid* block* guard*",
-    )
+    ) && !has_word(name, "exist* empty")
+}
+
+/// A check that is there to keep bad values out.
+pub fn names_validation(name: &str) -> bool {
+    has_word(name, "valid* invalid safe* unsafe allow* trust* whitelist* private forbid* blocked inside within")
 }
 
 /// A check of this name is true for a bad value.
@@ -146,6 +153,17 @@ pub fn names_caller_getter(name: Name) -> bool {
         let noun: Vec<_> = split(&name).filter(|word| !is_filler(word)).collect();
         noun.len() < split(&name).count()
             && refers_to(&noun.join("_"), "user uid username account role roles usersession principal")
+    };
+    KNOWN.with_borrow_mut(|known| *known.entry(name).or_insert_with(judge))
+}
+
+pub fn names_permission(name: Name) -> bool {
+    thread_local!(static KNOWN: RefCell<UstrMap<bool>> = RefCell::default());
+    let judge = || {
+        has_word(
+            &name,
+            "permission* perm perms access accessible authoriz* authoris* ownership can acl policy privilege*",
+        )
     };
     KNOWN.with_borrow_mut(|known| *known.entry(name).or_insert_with(judge))
 }

@@ -7,9 +7,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Plan, PlannedLayer, Standing, framework_of, paths, views};
 use crate::analysis::domain::digest;
 use crate::analysis::domain::label::Site;
-use crate::analysis::domain::value::{Applied, Shape, Value};
+use crate::analysis::domain::value::{Applied, Closure, Shape, Value};
 use crate::analysis::solver::Machine;
 use crate::analysis::solver::registry::{Registry, RouteDeclaration, RouterId};
+use crate::analysis::words;
 use crate::rules::models::routing::{EntryKind, Style};
 use crate::syntax::ir::Name;
 
@@ -67,6 +68,7 @@ pub fn plans(machine: &mut Machine) -> Vec<Plan> {
     let mut routes = Vec::new();
     for route in registry.routes.iter().filter(|route| route.certain || !certain.contains(&route.site)) {
         let handler = machine.settle(route.handler.clone());
+        let handler = only_namesake(machine, &handler).unwrap_or(handler);
         match tree.router_in(&handler) {
             Some(child) => tree.mount(
                 child,
@@ -82,6 +84,17 @@ pub fn plans(machine: &mut Machine) -> Vec<Plan> {
     let mut seen = FxHashSet::default();
     plans.retain(|plan| seen.insert((plan.method.clone(), plan.route.clone(), plan.handler)));
     plans
+}
+
+/// A handler on an object that bugb lost track of is the project's one function of that name that takes a request.
+fn only_namesake(machine: &mut Machine, handler: &Value) -> Option<Value> {
+    let name = handler.foreigns().find(|node| !node.imported && node.args.is_none()).filter(|_| !handler.links())?.step;
+    let fits = |closure: &&Arc<Closure>| {
+        let function = machine.program.function(closure.function);
+        function.header.name == name && words::has_word(&function.outline.first_param, "req request ctx")
+    };
+    let found: Vec<_> = machine.registry.closures.iter().filter(fits).cloned().collect();
+    if let [only] = &found[..] { Some(super::load::bound(machine, only)) } else { None }
 }
 
 impl Tree {

@@ -197,6 +197,14 @@ fn unauthenticated(program: &Program, entry: &Entry, siblings: &[&Entry]) -> Opt
     let does_work = log.work() > 0 || log.reads_input;
     let confidence = match guarded.len() {
         count if count < 2 || open * 2 > count || !(does_work || changes_state(entry)) => return None,
+        // With no data in reach and no object named, it is as likely a preview or a preference.
+        _ if log.work() == 0
+            && entry.point.kind == EntryKind::Http
+            && !entry.point.route.contains([':', '<', '{', '[', '$'])
+            && !words::has_word(&entry.point.route, "admin*") =>
+        {
+            Confidence::Medium
+        }
         _ if has_own_opaque || takes_credential(entry) || may_guard_itself(program, entry, &guarded) => {
             Confidence::Medium
         }

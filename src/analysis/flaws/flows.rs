@@ -156,7 +156,7 @@ fn is_doubtful(flow: &Flow, entry: EntryKind, resources: &Resources) -> bool {
         // The request's own address starts with this server's host, or with a slash.
         SinkKind::Redirect | SinkKind::Ssrf
             if source.input() == Some(InputKind::Url)
-                && !flow.label.marks.contains(Marks::PART)
+                && (!flow.label.marks.contains(Marks::PART) || flow.label.marks.contains(Marks::HOST))
                 && entry != EntryKind::Page =>
         {
             true

@@ -7,6 +7,7 @@ mod flows;
 mod objects;
 mod regressions;
 mod resources;
+mod ties;
 mod weakened;
 
 use super::entries::{Run, Standing};

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::authentication::{AUTHENTICATION, AUTHORIZATION, missing_guard};
+use super::authentication::{AUTHENTICATION, AUTHORIZATION, is_public_by_nature, missing_guard};
 use crate::analysis::output::{
     Analysis, Confidence, EntryPoint, Flaw, Guard, GuardKind, Posture, Step, StepRole, Strength,
 };
@@ -123,7 +123,7 @@ fn lost_guard(old: &EntryPoint, was: &Posture, point: &EntryPoint, posture: &Pos
     // A guard may have given way to one that bugb cannot read, or gone with the work that it guarded.
     if !was.followed
         || posture.opaque.iter().any(|name| !was.opaque.contains(name))
-        || (posture.work == 0 && was.work > 0)
+        || (posture.work == 0 && (was.work > 0 || is_public_by_nature(point)))
     {
         return None;
     }

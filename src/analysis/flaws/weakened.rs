@@ -5,7 +5,7 @@
 use super::describe::{self, Trace};
 use super::flows::{checks_on, finish, worst_flows};
 use super::resources::normal_name;
-use crate::analysis::domain::label::{Label, Origin, Site};
+use crate::analysis::domain::label::{Label, Marks, Origin, Site};
 use crate::analysis::entries::Run;
 use crate::analysis::output::{Confidence, EntryKind, Flaw, Step, StepRole};
 use crate::analysis::program::Program;
@@ -54,26 +54,24 @@ fn deliberate_check(run: &Run, flow: &Flow) -> Option<Site> {
 }
 
 fn lost_check(base: &Version, old: &Run, tip: &Version, run: &Run, flow: &Flow) -> Option<Flaw> {
-    if flow.label.danger(flow.kind) < 2 || (flow.doubtful && flow.kind != SinkKind::NoSql) {
+    let is_safe = |run: &Run, it: &Flow| it.label.cleared.has(it.kind) || deliberate_check(run, it).is_some();
+    if is_safe(run, flow) || (flow.doubtful && flow.kind != SinkKind::NoSql) {
         return None;
     }
-    let before: Vec<_> =
-        flows(old).filter(|had| (had.kind, had.label.source) == (flow.kind, flow.label.source)).collect();
-    // A sink that was already open counts against the loss only if the tip has no more open ones than that.
-    let is_open =
-        |it: &&Flow| (it.kind, it.label.source) == (flow.kind, flow.label.source) && it.label.danger(it.kind) == 2;
-    let check = before.iter().find_map(|had| deliberate_check(old, had))?;
-    let is_checked = |it: &Flow| it.kind == flow.kind && it.label.danger(it.kind) < 2;
-    let protected = |flows: &mut dyn Iterator<Item = &Flow>| {
-        flows.filter(|it| it.label.source == flow.label.source && is_checked(it)).count()
+    let alike = |run| -> Vec<&Flow> {
+        flows(run).filter(|it| (it.kind, it.label.source) == (flow.kind, flow.label.source)).collect()
     };
-    if flows(run).filter(is_open).count() <= before.iter().copied().filter(is_open).count()
-        || protected(&mut flows(run)) >= protected(&mut before.iter().copied())
-    {
+    let (before, after) = (alike(old), alike(run));
+    let (had, check) = before.iter().find_map(|had| Some((had, deliberate_check(old, had)?)))?;
+    let count_safe = |run, flows: &[&Flow]| flows.iter().filter(|it| is_safe(run, it)).count();
+    let (were_safe, are_safe) = (count_safe(old, &before), count_safe(run, &after));
+    // An unknown call or any other test that is new may be the same check in another form.
+    let is_replaced = flow.label.marks.contains(Marks::GUESSED) || checks_on(flow).len() >= checks_on(had).len();
+    if are_safe >= were_safe || after.len() - are_safe <= before.len() - were_safe || is_replaced {
         return None;
     }
     let moved_to_caller =
-        |other: &Run| flows(other).any(|it| it.at.site == flow.at.site && is_checked(it) && !checks_on(it).is_empty());
+        |other: &Run| flows(other).any(|it| it.at.site == flow.at.site && deliberate_check(other, it).is_some());
     if tip.runs.iter().filter(|other| other.plan.route != run.plan.route).any(moved_to_caller) {
         return None;
     }

@@ -146,7 +146,10 @@ impl Machine<'_> {
             (kind, field) = (row.kind.or(kind), named.or(field.filter(|_| !row.whole)));
         }
         let Some(kind) = kind.or_else(|| self.kind_by_hint(param.name, &hint, style)) else {
-            return self.hinted(Value::UNKNOWN, &hint);
+            // A project's own decorator, as in `@CurrentUser() user`.
+            let is_caller = !param.decorators.is_empty() && words::names_identity(&param.name);
+            let caller = is_caller.then(|| Label::new(Origin::Identity, self.here()));
+            return self.hinted(Value::labelled(caller), &hint);
         };
         let is_model = self.class_info(&hint).is_some() && kind != InputKind::Message;
         let label = match field

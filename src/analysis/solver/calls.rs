@@ -158,6 +158,7 @@ impl<'a> Machine<'a> {
         if !self.is_loading() {
             closure.layers.iter().rev().for_each(|layer| self.pass_decorator(layer));
         }
+        self.note_consultation(self.program.function(closure.function).header.name, args);
         // A decorator may call the handler on several paths.
         let is_handler = self.handler.as_ref().is_some_and(|handler| handler.function == closure.function);
         let is_entered = is_handler && activations(&self.stack).all(|call| call.callee != closure.function);
@@ -225,7 +226,11 @@ impl<'a> Machine<'a> {
         self.depth -= 1;
         (self.site, self.stack) = (call.site, call.stack);
         if self.alive {
-            if self.log.decisions > decisions {
+            let can_refuse = || result.truthiness().is_none() && result.truth().is_some() || self.log.throws > throws;
+            let is_given_input = || args.values().any(|value| self.holds_text(value));
+            if self.log.decisions > decisions
+                || (can_refuse() && is_given_input() && words::names_validation(&function.header.name))
+            {
                 result = self.judge_own_check(closure, args, result, &before);
             }
             if self.depth > 0 && !self.is_loading() && words::names_caller_test(function.header.name).is_some() {

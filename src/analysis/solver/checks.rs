@@ -199,6 +199,7 @@ impl Machine<'_> {
         {
             return result;
         }
+        self.note_consultation(name, args);
         let (asserts, sanitises, here) = (words::names_assertion(&name), words::sanitises(&name), self.here());
         let result = if sanitises.is_empty() {
             result
@@ -220,8 +221,7 @@ impl Machine<'_> {
 
     /// `good` is the result that means that the input passed, or `None` if returning at all does.
     fn opaque_check(&mut self, name: Name, args: &Args, result: Value, kinds: Kinds, good: Option<bool>) -> Value {
-        if !words::has_word(&name, "valid* safe* unsafe allow* trust* whitelist* private forbid* blocked inside within")
-        {
+        if !words::names_validation(&name) {
             self.note_incidental();
         }
         let inputs = Value::labelled(args.with_receiver().flat_map(|value| self.deep_labels(value)));

@@ -242,7 +242,8 @@ fn prefix_effects(label: &Label, prefix: Option<&str>) -> [Effect; 2] {
         _ if label.marks.contains(Marks::PART) => [NOTHING, NOTHING],
         Some(prefix) => {
             let rest = prefix.split_once("//").map_or(prefix, |(_, rest)| rest);
-            let yes = match rest.contains('/') {
+            let is_own_scheme = prefix.contains("://") && !prefix.starts_with("http");
+            let yes = match rest.contains('/') || is_own_scheme {
                 true => Effect { proves: Kinds::ORIGIN | no_option, ..Effect::weak(NOT_NORMALISED, Kinds::PATHS) },
                 false => Effect { proves: no_option, ..Effect::weak(OPEN_HOST, Kinds::ALL) },
             };

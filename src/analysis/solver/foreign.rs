@@ -415,8 +415,9 @@ impl<'a> Machine<'a> {
             None => Shape::Function(closure.clone()).into(),
         });
         let callee = Value::any_of(bound).filter(Value::is_function)?;
-        let first_flow = self.log.flows.len();
+        let (first_flow, first_access) = (self.log.flows.len(), self.log.accesses.len());
         let result = self.call(&callee, args);
+        self.log.accesses[first_access..].iter_mut().for_each(|access| access.guessed = true);
         self.alive = true;
         self.log.flows[first_flow..].iter_mut().for_each(|flow| flow.label.marks |= Marks::GUESSED);
         Some(result.relabelled(|label| label.marks.set(Marks::GUESSED, label.is_input())))

@@ -238,6 +238,19 @@ impl Machine<'_> {
         }
     }
 
+    pub(super) fn note_consultation(&mut self, name: Name, args: &Args) {
+        if self.is_loading() || self.depth == 0 || !words::names_permission(name) {
+            return;
+        }
+        let sources: Vec<_> =
+            args.with_receiver().flat_map(|value| self.deep_labels(value)).map(|label| label.source).collect();
+        let has_request = args.values().any(|value| value.foreigns().any(|node| node.live));
+        if has_request || sources.iter().any(|source| self.is_callers(source)) {
+            let subjects = sources.into_iter().filter(|source| source.origin != Origin::Identity);
+            self.log.consulted.extend(subjects.map(|subject| (self.site, subject)));
+        }
+    }
+
     /// The result of a call, marked as the caller if bugb lost track of it and the call's name says so.
     pub(super) fn with_caller_by_name(&mut self, name: Name, args: &Args, result: Value) -> Value {
         let is_request = |value: &Value| value.labels().is_empty() && value.foreigns().any(|node| node.live);

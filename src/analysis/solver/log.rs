@@ -22,6 +22,8 @@ pub struct Log {
     pub refused_early: Vec<Moment>,
     /// When a function is run by itself: the tests and conversions that protect a sink without being meant to.
     pub incidental: Vec<Site>,
+    /// Each key or record that was given, with the caller, to a function that is named after permissions.
+    pub consulted: Vec<(Site, Source)>,
     /// How many paths ended by throwing.
     pub throws: u32,
     /// Middleware that bugb can see nothing of.
@@ -69,6 +71,8 @@ pub struct Access {
     pub data: Vec<(Option<Name>, Label)>,
     /// What held at its latest step.
     pub known: Known,
+    /// It was reached through a call that only its name resolves.
+    pub guessed: bool,
     /// It only counts the rows.
     pub counts: bool,
     /// It was made by the handler, and not by middleware.

@@ -284,6 +284,7 @@ fn field_label(label: &Label, name: Name) -> Label {
                     trail,
                 };
             }
+            "protocol" | "scheme" | "port" => field.cleared = Kinds::ALL,
             "pathname" | "path" | "search" => field.doubted |= Kinds::ORIGIN,
             _ => {}
         }

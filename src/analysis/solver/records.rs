@@ -97,6 +97,7 @@ impl Machine<'_> {
             filter,
             data: Vec::new(),
             known,
+            guessed: false,
             counts: false,
             in_handler,
         });

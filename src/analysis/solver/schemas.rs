@@ -161,6 +161,10 @@ impl Machine<'_> {
     /// The result of a validating call. What it proves also holds for the input that it was given.
     pub(super) fn validated(&mut self, schema: &Value, input: &Value) -> Value {
         let schema = self.class_of(schema).map_or(schema.clone(), Value::from);
+        // The code may go on to read the request, and not the result.
+        for label in input.labels().iter().filter(|label| label.is_raw() && label.source.last_field().is_none()) {
+            label.source.input().into_iter().for_each(|kind| self.hold_to_schema(kind, &schema));
+        }
         let bare = if input.objects().next().is_some() {
             self.narrow_object(input, &schema)
         } else {
