@@ -47,6 +47,8 @@ pub(super) struct Posture {
     /// One of its queries is limited to the caller's records.
     pub scoped: bool,
     pub opaque: Vec<String>,
+    /// The files whose guards answer with an object, such as `{ status: "denied" }`, which bugb may fail to read.
+    pub unread: Vec<String>,
     /// How many accesses and sinks it reaches.
     pub work: usize,
 }

@@ -49,6 +49,7 @@ pub fn gather<'a>(world: &'a World<'a>, runs: &[Run], loading: &Log) -> Analysis
             public: entry.public,
             scoped: entry.run.log.uses_caller(),
             opaque,
+            unread: entry.run.log.answers_by_object.iter().map(|unit| program.unit(*unit).path.clone()).collect(),
             work: entry.run.log.work(),
         });
         analysis.entry_points.push(entry.point.clone());

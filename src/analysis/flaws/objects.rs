@@ -138,8 +138,9 @@ fn untied(program: &Program, used: &Use, alike: &[&Use], resources: &Resources) 
     let claims_identity = column.or(label.source.last_field()).is_some_and(|name| words::names_personal_owner(&name))
         && !words::names_principal(&used.resource);
     let is_personal = owner.is_some_and(|(field, _)| words::names_personal_owner(field));
-    // A form's field with members of its own is a record that the form looked up.
-    let is_looked_up = input.kind == InputKind::Form && input.fields.len() > 1;
+    // A field with members of its own is a record that a form looked up, or one of a list of other people.
+    let is_looked_up =
+        (input.kind == InputKind::Form || used.access.effect == Effect::Create) && input.fields.len() > 1;
     let is_doubtful = is_looked_up || used.hedged.is_some() || used.access.guessed;
     let is_plain_id = input.kind == InputKind::Path
         || input.fields.last().is_some_and(|name| {
@@ -162,6 +163,7 @@ fn untied(program: &Program, used: &Use, alike: &[&Use], resources: &Resources) 
             && !is_doubtful
             && (is_exposed || (input.kind == InputKind::Path && !used.access.counts))
             && !used.has_parent
+            && used.access.effect != Effect::Create
             && checks_its_parent(used, resources) =>
         {
             Confidence::High
@@ -184,7 +186,8 @@ fn untied(program: &Program, used: &Use, alike: &[&Use], resources: &Resources) 
         };
         trace.at(StepRole::Check, &neglected.at, note.to_owned());
     }
-    for guard in used.access.known.guards.iter().filter(|guard| guard.tested.is_some()) {
+    let mut kinds = FxHashSet::default();
+    for guard in used.access.known.guards.iter().filter(|guard| guard.tested.is_some() && kinds.insert(guard.kind)) {
         let note = if guard.kind == GuardKind::Object {
             "checks another object"
         } else {

@@ -1,5 +1,7 @@
 //! What shows only against a base: a check or a guard that it had, and that the tip lacks.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::authentication::{AUTHENTICATION, AUTHORIZATION, is_public_by_nature, missing_guard};
@@ -18,8 +20,30 @@ pub fn flaws_against(tip: &Analysis, bases: &[&Analysis]) -> Vec<Flaw> {
         lost.retain(|flaw| also.iter().any(|other| is_same(flaw, other)));
     }
     flaws.retain(|flaw| lost.iter().all(|lost| !is_same(flaw, lost)));
+    for flaw in flaws.iter_mut().filter(|flaw| bases.iter().any(|base| was_as_open(base, flaw))) {
+        flaw.confidence = Confidence::Medium;
+    }
     flaws.extend(lost);
     flaws
+}
+
+/// A change that guards a route's siblings makes the route stand out, but takes nothing from it.
+fn was_as_open(base: &Analysis, flaw: &Flaw) -> bool {
+    let is_same_route = |(old, was): &(&EntryPoint, &Posture)| {
+        let kinds = |point: &EntryPoint| point.guards.iter().map(|guard| guard.kind).collect::<BTreeSet<_>>();
+        (&old.route, &old.method, &old.handler_name)
+            == (&flaw.entry.route, &flaw.entry.method, &flaw.entry.handler_name)
+            && was.followed
+            && kinds(old) == kinds(&flaw.entry)
+    };
+    let was_certain = || base.flaws.iter().any(|old| old.confidence == Confidence::High && is_alike(old, flaw));
+    let was_open = match flaw.rule.as_str() {
+        _ if flaw.confidence != Confidence::High => false,
+        "idor" => base.suspects.iter().any(|(old, was)| *was == Strength::Checks(0) && is_alike(old, flaw)),
+        AUTHENTICATION | AUTHORIZATION => base.flaws.iter().any(|old| is_alike(old, flaw)),
+        _ => false,
+    };
+    was_open && base.routes().any(|route| is_same_route(&route)) && !was_certain()
 }
 
 fn is_same(first: &Flaw, second: &Flaw) -> bool {
@@ -108,10 +132,14 @@ fn lost_guard(old: &EntryPoint, was: &Posture, point: &EntryPoint, posture: &Pos
     let is_kept = |had: &Guard| {
         let mut alike = point.guards.iter().filter(|guard| guard.kind == had.kind);
         alike.any(|guard| {
-            guard.digest == had.digest || guard.name == had.name || (guard.on_every_path && had.kind == GuardKind::Role)
+            guard.digest == had.digest
+                || guard.name == had.name
+                || !had.on_every_path
+                || (guard.on_every_path && had.kind == GuardKind::Role)
         })
     };
     let is_lost = |guard: &&Guard| match guard.kind {
+        _ if posture.unread.contains(&guard.test.path) || (!guard.on_every_path && is_public_by_nature(point)) => false,
         _ if point.guards.is_empty() => true,
         GuardKind::Authentication => false,
         _ if is_replaced || is_kept(guard) => false,

@@ -312,6 +312,18 @@ impl<'a> Machine<'a> {
             .iter()
             .map(|exit| if differ { self.with_exit_facts(exit, before) } else { exit.value.clone() })
             .collect();
+        let is_tagged = |exit: &Exit| {
+            exit.value.objects().any(|id| self.heap.get(id).fields.iter().any(|(_, field)| field.text().is_some()))
+        };
+        let has_gained = |exit: &Exit| exit.known.guards.len() > before.guards.len();
+        if differ
+            && self.depth > 1
+            && exits.iter().all(is_tagged)
+            && exits.iter().any(has_gained)
+            && !exits.iter().all(has_gained)
+        {
+            self.log.answers_by_object.push(frame.function.unit);
+        }
         if callback && exits.iter().any(|exit| exit.known.refused.is_none()) {
             exits.retain(|exit| exit.known.refused.is_none());
         }

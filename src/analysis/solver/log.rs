@@ -24,6 +24,8 @@ pub struct Log {
     pub incidental: Vec<Site>,
     /// Each key or record that was given, with the caller, to a function that is named after permissions.
     pub consulted: Vec<(Site, Source)>,
+    /// The units with a function that tests the caller, and returns an object whichever way that goes.
+    pub answers_by_object: Vec<u32>,
     /// How many paths ended by throwing.
     pub throws: u32,
     /// Middleware that bugb can see nothing of.
