@@ -52,17 +52,17 @@ impl Manifests {
         let mut paths = Vec::new();
         for folder in ancestors(from) {
             for name in ["tsconfig.json", "jsconfig.json", "tsconfig.app.json", "tsconfig.base.json"] {
-                self.from_compiler_paths(joined(folder, name), import, &mut paths);
+                self.add_compiler_paths(joined(folder, name), import, &mut paths);
             }
         }
         for (folder, json) in self.packages_above(from) {
             paths.extend(mapped(&json["imports"], import).iter().map(|target| joined(folder, target)));
         }
-        self.from_workspace(import, &mut paths);
+        self.add_workspace_paths(import, &mut paths);
         paths
     }
 
-    fn from_compiler_paths(&self, config: String, import: &str, paths: &mut Vec<String>) {
+    fn add_compiler_paths(&self, config: String, import: &str, paths: &mut Vec<String>) {
         let extended = |path: &String| {
             let parent = joined(folder_of(path), self.files.get(path)?["extends"].as_str()?);
             Some(if parent.ends_with(".json") { parent } else { parent + ".json" })
@@ -80,7 +80,7 @@ impl Manifests {
         paths.extend(base.map(|base| joined(&base, import)));
     }
 
-    fn from_workspace(&self, import: &str, paths: &mut Vec<String>) {
+    fn add_workspace_paths(&self, import: &str, paths: &mut Vec<String>) {
         let name_parts = if import.starts_with('@') { 2 } else { 1 };
         let end = import.match_indices('/').nth(name_parts - 1).map_or(import.len(), |(at, _)| at);
         let (name, inner) = import.split_at(end);

@@ -147,9 +147,11 @@ impl Pattern {
         let at_end = anchored == "whole" || properties.look_set_suffix().contains_anchor();
         let host = if at_start && self.fixes_host() { Kinds::ORIGIN } else { Kinds::NONE };
         match at_start && at_end {
-            true if Alphabet::in_pattern(&self.hir).lacks("'<;") => {
-                Effect { proves: self.captures(), doubts: Kinds::ALL - Kinds::PATHS - Kinds::ORIGIN | host, weak: None }
-            }
+            true if Alphabet::in_pattern(&self.hir).lacks("'<;") => Effect {
+                proves: self.captures(),
+                doubts: (Kinds::ALL - Kinds::PATHS - Kinds::ORIGIN) | host,
+                weak: None,
+            },
             true => Effect { proves: self.captures(), doubts: host, weak: None },
             false => Effect { doubts: host, ..Effect::weak(UNANCHORED, self.captures() - Kinds::STRUCTURAL) },
         }
