@@ -320,6 +320,12 @@ impl<'a> Machine<'a> {
             _ => Closure { this: Some(this.clone()), ..Closure::clone(closure) }.into(),
         });
         let result = self.call(&Value::any_of(unbound).unwrap_or_default(), args);
-        if result.links() { result } else { this }
+        // A constructor may return another object on one path only, as when it is called without `new`.
+        let is_filled = this.objects().any(|id| !self.heap.get(id).fields.is_empty());
+        match result.links() {
+            true if is_filled => result.join(&this),
+            true => result,
+            false => this,
+        }
     }
 }
