@@ -9,55 +9,6 @@ use sha2::{Digest, Sha256};
 
 use crate::support::Project;
 
-/// Flawed examples that the analysis misses. The test fails when one is found, so that the list stays true.
-const KNOWN_MISSES: &[&str] = &[
-    "archive-extraction.javascript",
-    "archive-extraction.python",
-    "argument-injection.javascript",
-    "argument-injection.python",
-    "code-injection.javascript",
-    "code-injection.python",
-    "command-injection.javascript",
-    "command-injection.python",
-    "header-injection.javascript",
-    "header-injection.python",
-    "idor.javascript",
-    "idor.python",
-    "ldap-injection.javascript",
-    "ldap-injection.python",
-    "mass-assignment.javascript",
-    "mass-assignment.python",
-    "missing-authentication.javascript",
-    "missing-authentication.python",
-    "missing-authorization.javascript",
-    "missing-authorization.python",
-    "nosql-injection.javascript",
-    "nosql-injection.python",
-    "open-redirect.javascript",
-    "open-redirect.python",
-    "path-traversal.javascript",
-    "path-traversal.python",
-    "prototype-pollution.javascript",
-    "regex-injection.javascript",
-    "regex-injection.python",
-    "session-poisoning.javascript",
-    "session-poisoning.python",
-    "sql-injection.javascript",
-    "sql-injection.python",
-    "ssrf.javascript",
-    "ssrf.python",
-    "template-injection.javascript",
-    "template-injection.python",
-    "unsafe-deserialization.javascript",
-    "unsafe-deserialization.python",
-    "xpath-injection.javascript",
-    "xpath-injection.python",
-    "xss.javascript",
-    "xss.python",
-    "xxe.javascript",
-    "xxe.python",
-];
-
 const OWN_RULE: (&str, &str) = (".bugb/rules/raw-query.toml", include_str!("../../fixtures/rules/own/raw-query.toml"));
 const OWN_QUERY: (&str, &str) =
     (".bugb/rules/raw-query.python.scm", include_str!("../../fixtures/rules/own/raw-query.python.scm"));
@@ -115,7 +66,7 @@ fn examples_where(wrong: impl Fn(&String, &str, &Example) -> bool) -> Vec<String
 #[test]
 fn each_rule_reports_its_flawed_examples() {
     let missed = examples_where(|id, language, example| !reported(language, &example.flawed).contains(id));
-    assert_eq!(missed, KNOWN_MISSES);
+    assert_eq!(missed, [""; 0]);
 }
 
 #[test]
