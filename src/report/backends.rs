@@ -59,7 +59,7 @@ impl<'a> Report<'a> {
             "findings_past_limit": listed.len().saturating_sub(limit),
             "lifted": self.outcome.gate.lifted,
             "not_analysed": self.outcome.coverage.blind_spots().collect::<Vec<_>>(),
-            "notices": self.outcome.notices,
+            "notices": self.notices(),
         })
     }
 }

@@ -32,7 +32,7 @@ pub struct Findings<'a> {
     gate: &'a Gate,
     coverage: &'a Coverage,
     /// Sentences about the run, such as that it had no base.
-    notices: &'a [String],
+    notices: Vec<String>,
 }
 
 /// The commits that the run read.
@@ -132,7 +132,7 @@ impl<'a> Findings<'a> {
             findings: report.rows.iter().map(Finding::of).collect(),
             gate: &outcome.gate,
             coverage: &outcome.coverage,
-            notices: &outcome.notices,
+            notices: report.notices(),
         }
     }
 }

@@ -15,7 +15,7 @@ impl<'a> Report<'a> {
     pub(super) fn markdown(&self) -> String {
         let facts: Vec<String> = [self.extent()].into_iter().chain(self.others()).collect();
         let mut parts = vec![format!("## bugb: {}", prose(&self.verdict())), format!("bugb {}.", facts.join("; "))];
-        parts.extend(self.outcome.notices.iter().map(|notice| format!("> {}", prose(notice))));
+        parts.extend(self.notices().iter().map(|notice| format!("> {}", prose(notice))));
         let (stopping, others): (Vec<Row>, Vec<Row>) = self.ranked().into_iter().partition(|row| row.stops);
         let (mut room, mut left_out) = (ROOM_FOR_FINDINGS, stopping.len());
         for group in by_sink(&stopping, self.limit()) {

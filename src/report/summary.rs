@@ -1,13 +1,16 @@
 //! The sentences about a run and its findings, which every format for people shares.
 
+use rustc_hash::FxHashSet;
+
 use super::text::{count, word};
 use super::{Report, Row};
 use crate::analysis::{Confidence, StepRole};
 use crate::findings::{Novelty, Status};
-use crate::pipeline::Gap;
+use crate::model::Level;
+use crate::pipeline::{Evaluated, Gap};
 use crate::triage::{LiftKind, Lifted};
 
-impl Report<'_> {
+impl<'a> Report<'a> {
     /// What the gate did, such as `2 findings stop this push`.
     pub(super) fn verdict(&self) -> String {
         let outcome = self.outcome;
@@ -60,6 +63,25 @@ impl Report<'_> {
         let mut gaps: Vec<&Gap> = self.outcome.coverage.gaps().filter(|gap| gap.changed).collect();
         gaps.sort_by_key(|gap| gap.expected);
         gaps
+    }
+
+    /// The annotations and decisions that could not be read, less those that a base already had.
+    pub(super) fn ignored_records(&self) -> Vec<String> {
+        let errors = |side: &'a Evaluated| {
+            side.model.problems.iter().chain(&side.records.problems).filter(|problem| problem.level == Level::Error)
+        };
+        let old: FxHashSet<_> = self.outcome.bases.iter().flat_map(errors).map(|it| (&it.path, &it.message)).collect();
+        let new = errors(&self.outcome.tip).filter(|it| !old.contains(&(&it.path, &it.message)));
+        new.map(|it| format!("{}:{}: {}", it.path, it.span.line.max(1), it.message)).collect()
+    }
+
+    /// What was ignored and the run's notices, for a format that has one list for both.
+    pub(super) fn notices(&self) -> Vec<String> {
+        let ignored = self.ignored_records();
+        let more = ignored.len().saturating_sub(self.limit());
+        let more = (more > 0).then(|| format!("ignored {more} more, which `bugb model check` lists"));
+        let listed = ignored.iter().take(self.limit()).map(|record| format!("ignored {record}"));
+        listed.chain(more).chain(self.outcome.notices.iter().cloned()).collect()
     }
 }
 

@@ -1,12 +1,10 @@
 //! A run's report for a terminal. Its colour is stripped on the way to anything else.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::summary::{Standing, describe_lift, gap_location};
 use super::text::{BAD, BOLD, DOUBTFUL, GOOD, count, shown, table, word};
 use super::{Report, Row};
-use crate::model::{Level, Problem};
-use crate::pipeline::Evaluated;
 use crate::triage::Route;
 
 /// The most findings that are shown with their source, and the most lines in each list.
@@ -86,21 +84,10 @@ impl<'a> Report<'a> {
         }
         text += &self.overflow(gaps.len());
         let ignored = self.ignored_records();
-        for problem in ignored.iter().take(self.limit()) {
-            text += &remark("ignored", format!("{}:{}: {}", problem.path, problem.span.line.max(1), problem.message));
-        }
+        text.extend(ignored.iter().take(self.limit()).map(|record| remark("ignored", record.clone())));
         text += &self.overflow(ignored.len());
         text.extend(self.outcome.notices.iter().map(|notice| remark("note", notice.clone())));
         text
-    }
-
-    /// The annotations and decisions that could not be read, less those that a base already had.
-    fn ignored_records(&self) -> Vec<&Problem> {
-        let errors = |side: &'a Evaluated| {
-            side.model.problems.iter().chain(&side.records.problems).filter(|problem| problem.level == Level::Error)
-        };
-        let old: FxHashSet<_> = self.outcome.bases.iter().flat_map(errors).map(|it| (&it.path, &it.message)).collect();
-        errors(&self.outcome.tip).filter(|it| !old.contains(&(&it.path, &it.message))).collect()
     }
 
     /// All that a clean push prints.

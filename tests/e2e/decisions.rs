@@ -131,6 +131,9 @@ fn a_damaged_file_is_named_lifts_nothing_and_is_kept() {
     project.write(&file, &conflicted);
     assert_eq!(project.assess_route("POST /export")["stopping"], true);
     project.bugb(&["triage"]).expect_text(&file);
+    for format in ["text", "json", "markdown", "html"] {
+        project.bugb(&["triage", "--format", format]).expect_text("it holds an unresolved merge conflict");
+    }
     project.bugb_line("model check").expect_status(1).expect_text(&file).expect_text("merge conflict");
     decide(&project, &key, "").expect_status(2).expect_text(&file);
     project.bugb_line(&format!("decide {key} --withdraw")).expect_status(2);

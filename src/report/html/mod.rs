@@ -54,7 +54,7 @@ impl<'a> Report<'a> {
             extent => self.extent(),
             tip => &outcome.tip.name,
             bases => list(outcome.bases.iter().map(|base| &base.name)),
-            notices => list(&outcome.notices),
+            notices => list(self.notices()),
             notice => NOTICE,
             tally => context! {
                 stops => self.tally(Standing::Stops), open => self.tally(Standing::Open),
