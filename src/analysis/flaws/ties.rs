@@ -55,9 +55,13 @@ pub fn uses_of<'e>(entry: &'e Entry<'e>) -> Vec<Use<'e>> {
         let guards: Vec<_> = access.known.guards.iter().chain(at_start).chain(later.map(|(guard, _)| *guard)).collect();
         let keys =
             access.filter.iter().filter(|(column, label)| is_key(*column, label) && access.effect != Effect::Create);
-        // The row's own id comes before its parent's.
-        let key = keys
-            .min_by_key(|(column, _)| column.is_some_and(|column| words::words(&column.replace("__in", "")).len() > 1));
+        // The row's own id comes before its parent's, and a column before an operator such as `$where`.
+        let key = keys.min_by_key(|(column, _)| {
+            (
+                column.is_some_and(|column| column.starts_with('$')),
+                column.is_some_and(|column| words::words(&column.replace("__in", "")).len() > 1),
+            )
+        });
         let claimed = || {
             let is_overwritten = |column: &Option<Name>| {
                 access.data.iter().any(|(other, label)| other == column && label.source.origin == Origin::Identity)
