@@ -8,6 +8,7 @@ use super::authentication::{AUTHENTICATION, AUTHORIZATION, is_public_by_nature, 
 use crate::analysis::output::{
     Analysis, Confidence, EntryPoint, Flaw, Guard, GuardKind, Posture, Step, StepRole, Strength,
 };
+use crate::analysis::words;
 
 /// The tip's flaws, with those that every base was protected from raised to high confidence.
 pub fn flaws_against(tip: &Analysis, bases: &[&Analysis]) -> Vec<Flaw> {
@@ -126,11 +127,17 @@ fn lost_guards(tip: &Analysis, base: &Analysis) -> Vec<Flaw> {
     flaws
 }
 
+/// One named permission does not stand in for another, though an administrator's may.
+fn may_cover(kept: &Guard, had: &Guard) -> bool {
+    let are_named = had.kind == GuardKind::Role && !had.role.is_empty() && !kept.role.is_empty();
+    !are_named || !had.on_every_path || kept.role == had.role || words::has_word(&kept.role, "admin* super* root owner")
+}
+
 fn lost_guard(old: &EntryPoint, was: &Posture, point: &EntryPoint, posture: &Posture, is_untied: bool) -> Option<Flaw> {
     let mut permissions = point.guards.iter().filter(|guard| guard.kind != GuardKind::Authentication);
     let is_replaced = permissions.any(|guard| old.guards.iter().all(|had| had.digest != guard.digest));
     let is_kept = |had: &Guard| {
-        let mut alike = point.guards.iter().filter(|guard| guard.kind == had.kind);
+        let mut alike = point.guards.iter().filter(|guard| guard.kind == had.kind && may_cover(guard, had));
         alike.any(|guard| {
             guard.digest == had.digest
                 || guard.name == had.name
