@@ -22,6 +22,7 @@ mod own_formats;
 mod packaging;
 mod probes;
 mod push;
+mod regressions;
 mod reports;
 mod repositories;
 mod routes;

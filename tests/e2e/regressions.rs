@@ -1,0 +1,221 @@
+//! What shows only against a base: a check that was published, and that a push takes away.
+
+use serde_json::Value;
+
+use crate::support::{Project, Run};
+
+const ARCHIVE: &str = "\
+import os
+import shlex
+
+
+def pack(folder):
+    os.system('tar czf out.tgz ' + shlex.quote(folder))
+";
+
+const CONVERT: &str = "\
+const { exec, execFile } = require('child_process');
+
+function thumbnail(name) {
+  execFile('convert', ['in/' + name, 'out.png']);
+}
+
+module.exports = { thumbnail };
+";
+
+const NOTES: &str = "\
+const { PrismaClient } = require('@prisma/client');
+
+const prisma = new PrismaClient();
+
+async function removeNote(id, userId) {
+  return prisma.note.deleteMany({ where: { id, userId } });
+}
+
+module.exports = { removeNote };
+";
+
+const SEARCH: &str = "\
+import sqlite3
+
+from flask import Flask, request
+from house_style import tidy
+
+app = Flask(__name__)
+
+
+@app.get('/items')
+def items():
+    name = request.args['name']
+    return sqlite3.connect('shop.db').execute('SELECT * FROM items WHERE name = ?', (name,)).fetchall()
+";
+
+const REPORTS: &str = "\
+const express = require('express');
+const { PrismaClient } = require('@prisma/client');
+
+const app = express();
+const prisma = new PrismaClient();
+
+function signedIn(req, res, next) {
+  if (!req.session.user) return res.sendStatus(401);
+  next();
+}
+
+app.delete('/reports/:id', signedIn, async (req, res) => {
+  const user = req.session.user;
+  if (user.role !== 'editor') return res.sendStatus(403);
+  const report = await prisma.report.findUnique({ where: { id: req.params.id } });
+  if (report.ownerId !== user.id) return res.sendStatus(403);
+  res.json(await prisma.report.delete({ where: { id: req.params.id } }));
+});
+";
+
+const PAYOUTS: &str = "\
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
+from django.http import HttpResponse
+from django.urls import path
+
+from .models import Payout
+
+
+@login_required
+def release(request):
+    if not request.user.has_perm('billing.view_payout'):
+        raise PermissionDenied
+    if not request.user.has_perm('billing.release_payout'):
+        raise PermissionDenied
+    Payout.objects.filter(state='held').update(state='released')
+    return HttpResponse('released')
+
+
+urlpatterns = [path('payouts/release', release)]
+";
+
+/// Publishes `text`, and pushes it again with each replacement made.
+fn push_edited(path: &str, text: &str, edits: &[(&str, &str)]) -> (Project, Run) {
+    let project = Project::published(&[(path, text)]);
+    let edited = edits.iter().fold(text.to_owned(), |text, (from, to)| {
+        assert!(text.contains(from), "{from:?} is not in {path}");
+        text.replace(from, to)
+    });
+    project.commit(&[(path, &edited)]);
+    let run = project.push();
+    (project, run)
+}
+
+/// The one finding that stopped the push.
+#[track_caller]
+fn expect_stopped_by(rule: &str, (project, run): (Project, Run)) -> Value {
+    run.expect_stopped().expect_text("no longer protects this");
+    let stopping = project.stopping();
+    assert_eq!(stopping.iter().map(|finding| &finding["rule"]).collect::<Vec<_>>(), [rule]);
+    assert_eq!(stopping[0]["verdict"]["status"], "traced");
+    stopping[0].clone()
+}
+
+#[track_caller]
+fn expect_quiet((project, run): (Project, Run)) {
+    run.expect_status(0);
+    assert_eq!(project.findings(), [Value::Null; 0]);
+}
+
+fn drop_quoting() -> (Project, Run) {
+    push_edited("archive.py", ARCHIVE, &[("shlex.quote(folder)", "folder")])
+}
+
+#[test]
+fn a_function_with_no_entry_point_that_loses_its_sanitiser_is_stopped() {
+    let finding = expect_stopped_by("command-injection", drop_quoting());
+    assert_eq!((&finding["path"], &finding["line"]), (&"archive.py".into(), &6.into()));
+}
+
+#[test]
+fn a_function_that_never_had_a_sanitiser_is_quiet() {
+    let unquoted = ARCHIVE.replace("shlex.quote(folder)", "folder");
+    expect_quiet(push_edited("archive.py", &unquoted, &[("czf", "cjf")]));
+}
+
+#[test]
+fn an_argument_list_that_becomes_a_shell_string_is_stopped() {
+    let edit = ("execFile('convert', ['in/' + name, 'out.png'])", "exec(`convert in/${name} out.png`)");
+    expect_stopped_by("command-injection", push_edited("convert.js", CONVERT, &[edit]));
+}
+
+#[test]
+fn a_query_that_loses_its_owner_is_stopped() {
+    let finding = expect_stopped_by("idor", push_edited("notes.js", NOTES, &[("{ id, userId }", "{ id }")]));
+    assert_eq!(finding["line"], 6);
+}
+
+#[test]
+fn a_sanitiser_that_moves_to_the_caller_is_quiet() {
+    let text = format!("{ARCHIVE}\n\ndef back_up(target):\n    pack(target)\n");
+    let edits = [("shlex.quote(folder)", "folder"), ("pack(target)", "pack(shlex.quote(target))")];
+    expect_quiet(push_edited("archive.py", &text, &edits));
+}
+
+#[test]
+fn a_plain_comparison_that_is_removed_is_quiet() {
+    let text = ARCHIVE.replace("shlex.quote(folder)", "folder");
+    let comparison = "    if folder != 'logs':\n        return\n";
+    let text = text.replace("    os.system", &format!("{comparison}    os.system"));
+    expect_quiet(push_edited("archive.py", &text, &[(comparison, "")]));
+}
+
+#[test]
+fn a_lost_check_can_be_explained_and_a_decision_lifts_it() {
+    let (project, run) = drop_quoting();
+    run.expect_stopped();
+    let finding = project.stopping().remove(0);
+    let key = finding["key"].as_str().unwrap();
+    project.bugb(&["explain", key]).expect_status(0).expect_text("the check that was at archive.py:6");
+
+    let reason = "Only constants are passed";
+    project.bugb(&["decide", key, "--as", "false-positive", "--reason", reason, "--by", "Ada"]).expect_status(0);
+    project.push().expect_stopped();
+    project.commit(&[]);
+    project.push().expect_status(0).expect_text("Ada");
+    let gate = &project.report("findings.json")["gate"];
+    assert_eq!((&gate["blocked"], &gate["lifted"][0]["key"]), (&false.into(), &key.into()));
+}
+
+#[test]
+fn a_bound_parameter_that_moves_into_the_text_through_an_unknown_call_is_stopped() {
+    let edit = ("name = ?', (name,))", "name = ' + tidy(name))");
+    let (project, run) = push_edited("app.py", SEARCH, &[edit]);
+    // Without the base, the unknown call might be what protects it.
+    let alone = project.clone_with("alone", &[]);
+    alone.write("app.py", project.read("app.py"));
+    alone.bugb(&["triage"]).expect_status(0);
+    expect_stopped_by("sql-injection", (project, run));
+}
+
+#[test]
+fn a_route_that_keeps_its_owner_test_and_loses_its_role_test_is_stopped() {
+    let edit = ("  if (user.role !== 'editor') return res.sendStatus(403);\n", "");
+    expect_stopped_by("missing-authorization", push_edited("app.js", REPORTS, &[edit]));
+}
+
+#[test]
+fn a_route_that_keeps_its_role_test_and_loses_its_owner_test_is_stopped() {
+    let edit = ("  if (report.ownerId !== user.id) return res.sendStatus(403);\n", "");
+    expect_stopped_by("idor", push_edited("app.js", REPORTS, &[edit]));
+}
+
+#[test]
+fn a_route_that_loses_one_of_two_permissions_is_stopped() {
+    let edit = ("    if not request.user.has_perm('billing.release_payout'):\n        raise PermissionDenied\n", "");
+    expect_stopped_by("missing-authorization", push_edited("billing/urls.py", PAYOUTS, &[edit]));
+}
+
+#[test]
+fn a_role_that_the_remaining_one_outranks_may_go() {
+    let member = "  if (!user.roles.includes('member')) return res.sendStatus(403);\n";
+    let admin = member.replace("member", "admin");
+    let text =
+        REPORTS.replace("  if (user.role !== 'editor') return res.sendStatus(403);\n", &format!("{member}{admin}"));
+    expect_quiet(push_edited("app.js", &text, &[(member, "")]));
+    expect_stopped_by("missing-authorization", push_edited("app.js", &text, &[(&admin, "")]));
+}
