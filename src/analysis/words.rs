@@ -188,20 +188,29 @@ pub fn names_error(name: &str) -> bool {
 
 /// A route that anyone is meant to reach.
 pub fn names_public(route: &str) -> bool {
-    has_word(
-        route,
-        "login logout signin signout signup sign register registration auth oauth* sso saml oidc callback health* ping status ready* live* \
+    // `/tokens/:token_id` manages tokens, where `/token` hands one out.
+    let last = route.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    let picks_by_id = last.starts_with([':', '<', '{', '['])
+        && has_word(last, "id pk")
+        && has_word(route, "token hook* webhook* invit* share*");
+    !picks_by_id
+        && has_word(
+            route,
+            "login logout signin signout signup sign register registration auth oauth* sso saml oidc callback health* ping status ready* live* \
          version webhook* hook* public reset forgot verify confirm activate invit* unsubscribe token share* static assets favicon robots \
          sitemap manifest well docs swagger openapi setup install captcha embed* metrics authenticate* authorize recover* \
          resend confirm* verif* opensearch otp totp 2fa mfa magic onboard* locale* i18n language translations about \
          privacy terms contact feed rss atom oembed webfinger nodeinfo badge* guest anonymous refresh csrf heartbeat \
          alive 404 500 error offline",
-    )
+        )
 }
 
 /// The kinds of sink that a function of this name seems to make a value safe for.
 pub fn sanitises(name: &str) -> Kinds {
     use SinkKind::*;
+    if has_word(name, "encode*") && has_word(name, "html entities attr*") {
+        return Xss.into();
+    }
     if !has_word(name, "sanitiz* sanitis* escap* esc quote* clean* safe* secure slug* purif*") {
         return Kinds::NONE;
     }

@@ -7,8 +7,10 @@ use crate::analysis::domain::label::FunctionRef;
 use crate::analysis::domain::value::{Args, Closure, Shape, Value};
 use crate::analysis::project::FileRole;
 use crate::analysis::solver::World;
+use crate::analysis::words;
 use crate::rules::models::Language;
 use crate::rules::models::routing::EntryKind;
+use crate::syntax::facts::Function;
 
 pub fn undeclared(world: &World, runs: &[Run]) -> Vec<Plan> {
     let program = world.program;
@@ -25,6 +27,7 @@ pub fn undeclared(world: &World, runs: &[Run]) -> Vec<Plan> {
         let fits = |style: &&std::sync::Arc<crate::rules::models::routing::Style>| {
             style.known_by.contains(&function.outline.first_param)
                 && function.outline.reads.iter().any(|member| style.reading.contains(member))
+                && (style.params.len() < 3 || answers(function))
         };
         let handler =
             styles.iter().filter(fits).min_by_key(|style| !frameworks.contains(super::framework_of(style.id)));
@@ -50,6 +53,12 @@ pub fn undeclared(world: &World, runs: &[Run]) -> Vec<Plan> {
         );
     }
     plans
+}
+
+/// A client's functions take a `request` too, but none of them takes a response after it.
+fn answers(function: &Function) -> bool {
+    let after = function.body().params.iter().skip(usize::from(function.outline.position) + 1);
+    after.take(2).any(|param| words::has_word(&param.name, "res resp response reply rep next h cb callback done"))
 }
 
 fn with_receiver(world: &World, closure: &Closure) -> Value {

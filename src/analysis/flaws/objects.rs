@@ -28,7 +28,7 @@ pub fn gather(program: &Program, entries: &[&Entry], resources: &Resources, anal
         let strength = Strength::Checks(usize::from(used.has_parent) + usize::from(used.hedged.is_some()));
         let protection =
             protection.or(used.hedged.or(used.has_parent.then_some(used.access.at.site)).map(|site| (site, strength)));
-        if used.tie == Tie::None
+        if !matches!(used.tie, Tie::Caller(_))
             && !used.entry.public
             && reported.insert((std::ptr::from_ref(used.entry), source_shape.clone()))
         {
@@ -152,8 +152,28 @@ fn untied(program: &Program, used: &Use, alike: &[&Use], resources: &Resources) 
         || (!used.access.counts
             && !words::names_principal(&used.resource)
             && !super::authentication::changes_state(entry));
+    let role_needs_tie = || {
+        let roles = |entry: &Entry| {
+            let roles = entry.point.guards.iter().filter(|guard| guard.kind == GuardKind::Role);
+            roles.map(|guard| guard.digest.clone()).collect::<Vec<_>>()
+        };
+        let own = roles(entry);
+        let with_same_role = |tied: bool| {
+            handlers(&|other| {
+                other.key.is_some()
+                    && matches!(other.tie, Tie::Caller(_)) == tied
+                    && (other.is_direct || !tied)
+                    && roles(other.entry) == own
+            })
+        };
+        let tied = with_same_role(true);
+        tied >= 3 && with_same_role(false) * 4 <= tied
+    };
     let confidence = match () {
         () if neglected.is_some() => Confidence::High,
+        // In an application with tenants, a role says what one may do, and not to whose records.
+        () if used.tie == Tie::Role && is_plain_id && is_change && !is_doubtful && role_needs_tie() => Confidence::High,
+        () if used.tie == Tie::Role => Confidence::Low,
         () if (!is_authenticated && words::names_public(&entry.point.route))
             || words::has_word(&entry.point.route, "admin*") =>
         {

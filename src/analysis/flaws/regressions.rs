@@ -83,6 +83,18 @@ fn lost_checks(tip: &Analysis, base: &Analysis) -> Vec<Flaw> {
         {
             return None;
         }
+        let had_role = |role: &Guard| {
+            base.entry_points
+                .iter()
+                .filter(|old| old.label() == label)
+                .flat_map(|old| &old.guards)
+                .any(|old| old.digest == role.digest)
+        };
+        // An owner's check may have given way to a role.
+        if flaw.rule == "idor" && !flaw.entry.guards.iter().filter(|guard| guard.kind == GuardKind::Role).all(had_role)
+        {
+            return None;
+        }
         let mut flaw = Flaw { confidence: Confidence::High, ..flaw.clone() };
         let note = format!("the check that was at {}:{} no longer protects this", had.check.path, had.check.span.line);
         flaw.trace.insert(1, handler_step(&flaw.entry, note));

@@ -149,8 +149,10 @@ fn is_chosen(accesses: &[Access], source: &Source, depth: u32) -> bool {
 /// An id, and not a search term or a token that only its holder knows.
 fn is_key(column: Option<Name>, label: &Label) -> bool {
     let names = || column.into_iter().chain(label.source.last_field());
-    let is_secret =
-        names().any(|name| words::names_credential(&name) || words::has_word(&name, "code hash invite* share* public"));
+    let is_secret = names().any(|name| {
+        (words::names_credential(&name) && !words::has_word(&name, "id pk"))
+            || words::has_word(&name, "code hash invite* share* public")
+    });
     let is_path =
         label.source.input() == Some(InputKind::Path) && label.source.last_field().is_some() && column.is_none();
     // `Note.id == id` and `eq(notes.id, id)` hide the column, and leave only the input's own name.

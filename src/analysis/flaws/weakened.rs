@@ -32,7 +32,10 @@ pub fn weakened(base: &Version, tip: &Version) -> Vec<Flaw> {
         let Some(old) = base.runs.iter().find(|old| old.plan.route == run.plan.route) else { continue };
         let lost = flows(run).filter_map(|flow| lost_check(base, old, tip, run, flow));
         for flaw in lost.chain(lost_owner(base, old, tip, run)) {
-            if flaws.iter().all(|known| (&known.rule, &known.place) != (&flaw.rule, &flaw.place)) {
+            // Text that grows line by line holds the value on each of them.
+            let is_same =
+                |known: &Flaw| known.place == flaw.place || (&known.entry, &known.input) == (&flaw.entry, &flaw.input);
+            if !flaws.iter().any(|known| known.rule == flaw.rule && is_same(known)) {
                 flaws.push(flaw);
             }
         }

@@ -270,7 +270,12 @@ impl<'a> Machine<'a> {
             let value = match param.hint.as_ref().filter(|_| !value.links() && value.template().is_none()) {
                 Some(hint) => {
                     let hint = self.eval(frame, hint);
-                    self.hinted(value, &hint)
+                    let value = self.hinted(value, &hint);
+                    if value.shapes().is_empty() && value.labels().is_empty() {
+                        self.lost_value(param.name)
+                    } else {
+                        value
+                    }
                 }
                 None if value.shapes().is_empty() && value.labels().is_empty() => self.lost_value(param.name),
                 None => value,

@@ -103,8 +103,13 @@ impl Machine<'_> {
         self.examined(value, |label| [of_whole(label, kinds), Effect::default()])
     }
 
+    /// Whether one function is being run by itself.
+    pub(super) fn is_alone(&self) -> bool {
+        self.handler.as_ref().is_some_and(|handler| handler.style.kind == EntryKind::Function)
+    }
+
     pub(super) fn note_incidental(&mut self) {
-        if self.handler.as_ref().is_some_and(|handler| handler.style.kind == EntryKind::Function) {
+        if self.is_alone() {
             self.log.incidental.push(self.site);
         }
     }

@@ -249,11 +249,10 @@ impl<'a> Machine<'a> {
         let result = self.result_of(node, args);
         let typed = !result.states.is_empty();
         let result = self.arrive(result);
-        let is_layer = self
-            .program
-            .library(node.language)
-            .all_rows(&node.states)
-            .any(|row| matches!(row, Row::Layer(_) | Row::Parameter(_) | Row::Type(_)));
+        let is_layer = self.program.library(node.language).all_rows(&node.states).any(|row| match row {
+            Row::Route(route) => route.member,
+            _ => matches!(row, Row::Layer(_) | Row::Parameter(_) | Row::Type(_) | Row::View(_)),
+        });
         match flow {
             Some(row) => self.flow(row, args, result),
             None if is_layer => result,

@@ -15,7 +15,9 @@ use crate::syntax::ir::{Constant, Name};
 
 /// A header, cookie or field that the caller proves itself with.
 pub fn is_credential(source: &Source) -> bool {
-    let named = || source.fields().any(|field| words::names_credential(&field));
+    // `token_id` in a path or a body names a record, and proves nothing.
+    let is_id = |field: &Name| source.input() != Some(InputKind::Header) && words::has_word(field, "id pk");
+    let named = || source.fields().any(|field| words::names_credential(&field) && !is_id(&field));
     source.input().is_some_and(|kind| {
         (kind == InputKind::Cookie || named()) && !source.fields().any(|field| words::has_word(&field, "csrf xsrf"))
     })
@@ -49,6 +51,17 @@ impl Machine<'_> {
             Origin::Record(access) => self.is_scoped(access),
             Origin::Input(_) => false,
         }
+    }
+
+    /// The caller's own, with nothing of the request to choose it: an account, its role or its permissions.
+    fn is_only_callers(&self, source: &Source) -> bool {
+        let is_earlier = |other: &Source| other.record().is_none_or(|other| Some(other) < source.record());
+        let filter = source.record().into_iter().flat_map(|access| &self.log.accesses[access as usize].filter);
+        self.is_callers(source)
+            && filter
+                .map(|(_, label)| label.source)
+                .filter(is_earlier)
+                .all(|other| other.input().is_none() && self.is_callers(&other))
     }
 
     pub(super) fn is_scoped(&self, access: u32) -> bool {
@@ -133,7 +146,7 @@ impl Machine<'_> {
                 ..self.passed(GuardKind::Authentication, Name::default())
             });
         };
-        let subjects: Vec<_> = theirs.into_iter().filter(|source| source.origin != Origin::Identity).collect();
+        let subjects: Vec<_> = theirs.into_iter().filter(|source| !self.is_only_callers(source)).collect();
         if subjects
             .iter()
             .any(|source| source.fields().any(|field| words::has_word(&field, "csrf xsrf state nonce password code")))
@@ -202,7 +215,7 @@ impl Machine<'_> {
             _ if is_verifier => GuardKind::Authentication,
             kind => kind?,
         };
-        let is_subject = |source: &Source| source.origin != Origin::Identity && kind == GuardKind::Role;
+        let is_subject = |source: &Source| !self.is_only_callers(source) && kind == GuardKind::Role;
         let subjects: Vec<_> = sources.into_iter().filter(is_subject).collect();
         let role = Value::any_of(args.values().cloned()).filter(|_| kind == GuardKind::Role && subjects.is_empty());
         let role = role.map(|value| self.role_named_by(&value)).unwrap_or_default();

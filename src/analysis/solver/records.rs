@@ -12,7 +12,7 @@ use crate::analysis::domain::value::{Args, Foreign, Shape, Value};
 use crate::analysis::domain::word;
 use crate::analysis::{sql, words};
 use crate::rules::models::access::{self, Effect, Resource};
-use crate::rules::models::{Kinds, SinkKind};
+use crate::rules::models::{CALL, Kinds, SinkKind};
 use crate::syntax::ir::Name;
 
 const MAX_ACCESSES: usize = 400;
@@ -184,7 +184,10 @@ impl Machine<'_> {
                 return self.resource_of(class);
             }
         }
-        match node.owner.map(Value::from).or_else(|| self.class_of(receiver).map(Value::from)) {
+        // A project's subclass of a client holds every table, each as a member.
+        let is_table =
+            !self.is_python() && node.parent.as_ref().is_some_and(|it| it.parent.is_some() && it.step != *CALL);
+        match node.owner.filter(|_| !is_table).map(Value::from).or_else(|| self.class_of(receiver).map(Value::from)) {
             Some(owner) => {
                 let models = [receiver, &owner].map(|it| self.literal_field(it, word!("model")));
                 let model = models.into_iter().flatten().find(|model| self.class_info(model).is_some());

@@ -198,7 +198,10 @@ impl Machine<'_> {
         if let Some(record) = self.new_record(base, class, args) {
             return instance.with_labels(record.labels().iter().cloned());
         }
-        self.called_sinks(base, args);
+        // An unpickler with a `find_class` of its own admits only what it lists.
+        if self.heap.get(class).field("find_class".into()).is_none() {
+            self.called_sinks(base, args);
+        }
         let inputs: Vec<_> = args
             .values()
             .flat_map(Value::labels)

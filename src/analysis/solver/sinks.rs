@@ -7,7 +7,7 @@ use super::log::Flow;
 use crate::analysis::domain::label::{Label, Marks, Origin};
 use crate::analysis::domain::value::{Args, Foreign, HOLE, Value};
 use crate::analysis::domain::word;
-use crate::analysis::words;
+use crate::analysis::{sql, words};
 use crate::rules::models::rows::{InputKind, Sink};
 use crate::rules::models::{Kinds, SinkKind};
 use crate::syntax::ir::Name;
@@ -107,6 +107,20 @@ impl Machine<'_> {
         if row.rule == SinkKind::Sql {
             self.bound_parameters(args, &target);
         }
+    }
+
+    /// When a function is run by itself its sink is often in another file, so markup, SQL or a command counts as it is built.
+    pub(super) fn built_text(&mut self, text: &str, labels: &[Label]) {
+        let is_option =
+            |word: &str| word.starts_with('-') && word.trim_start_matches('-').starts_with(char::is_alphabetic);
+        let (kind, note) = match () {
+            () if labels.is_empty() => return,
+            () if text.contains("</") || text.contains("=\"") && text.contains('<') => (SinkKind::Xss, "markup"),
+            () if sql::reads_as_sql(text) => (SinkKind::Sql, "SQL text"),
+            () if text.split(' ').skip(1).any(is_option) => (SinkKind::Command, "text of a command"),
+            () => return,
+        };
+        self.reach(&Target { kind, callee: word!("+"), note, text, doubtful: false }, labels.to_vec());
     }
 
     /// Binding is a protection too, so that a value which moves into the text is seen to have lost it.

@@ -30,6 +30,9 @@ impl Machine<'_> {
                 _ => text.push(HOLE),
             }
         }
+        if self.is_alone() {
+            self.built_text(&text, &labels);
+        }
         let value =
             if text.contains(HOLE) { Shape::Text(text.into()).into() } else { Value::of_text(text.as_str().into()) };
         if settled { value } else { value.opened() }.with_labels(labels)
