@@ -12,7 +12,8 @@ const settings = { "workbench.startupEditor": "none", "git.enabled": false, "cha
 writeFileSync(`${home}/User/settings.json`, JSON.stringify(settings));
 const folders = ["--user-data-dir", home, "--extensions-dir", `${home}/extensions`];
 // With no gallery and no updates, it talks to nobody.
-const env = { ...process.env, EXTENSIONS_GALLERY: "{}" };
+// Unless it was started from a terminal, it takes PATH from a login shell, which would not find this bugb.
+const env = { ...process.env, EXTENSIONS_GALLERY: "{}", VSCODE_CLI: "1" };
 execFileSync("code-server", [...folders, "--install-extension", process.argv[2]], { env });
 const password = crypto.randomUUID();
 const quiet = ["--disable-telemetry", "--disable-update-check", "--disable-workspace-trust"];
@@ -74,7 +75,7 @@ try {
   await page.locator(".view-line", { hasText: /Accepted,\sit\slifts\s1\sfinding/ }).waitFor();
   await pick("Accept");
   await answer("Your name", "Test");
-  await page.locator(".view-line", { hasText: /#\s@entitles\sOperator/ }).waitFor();
+  await page.locator(".view-line", { hasText: /#\s@entitles\s#operator/ }).waitFor();
   await page.locator(".squiggly-error").first().waitFor({ state: "detached" });
 } finally {
   // Its group, since it runs the editor in further processes.

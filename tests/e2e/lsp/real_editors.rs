@@ -31,6 +31,6 @@ fn vs_code_proposes_and_accepts_an_entitlement() {
     let project = guarded();
     let [script, extension] = ["tests/clients/vscode.mjs", "editors/vscode/bugb.vsix"].map(shipped);
     project.run("node", &[script.to_str().unwrap(), extension.to_str().unwrap()]).expect_status(0);
-    assert!(project.read("console.py").contains("# @entitles Operator to choose-path"));
+    assert!(project.read("console.py").contains("# @entitles #operator to choose-path"));
     assert_eq!(project.assess_route("POST /export")["disposition"], "by-design");
 }
