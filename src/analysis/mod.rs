@@ -9,6 +9,7 @@ mod modules;
 mod output;
 mod program;
 mod project;
+mod removals;
 mod solver;
 mod sql;
 mod words;
@@ -33,16 +34,24 @@ pub fn weakened(versions: [Unit; 2], rules: &Rules) -> Vec<Flaw> {
     let projects = versions.map(|unit| Project { units: vec![unit], ..Project::default() });
     POOL.install(|| {
         let [before, after] = projects.each_ref().map(|project| program::Program::new(project, &rules.models));
-        let world = entries::load_alone(&before);
-        let mut old = entries::run_alone(&world);
-        old.retain(flaws::is_protective);
-        if old.is_empty() {
-            return Vec::new();
-        }
-        let world = entries::load_alone(&after);
-        let new = entries::run_alone(&world);
-        flaws::weakened(&Version { program: &before, runs: &old }, &Version { program: &after, runs: &new })
+        let mut lost = lost_checks(&before, &after);
+        let removed = removals::removed(&before, &after).into_iter();
+        let is_new = |flaw: &Flaw| lost.iter().all(|known| known.rule != flaw.rule);
+        lost.extend(removed.filter(is_new).collect::<Vec<_>>());
+        lost
     })
+}
+
+fn lost_checks<'a>(before: &'a program::Program<'a>, after: &'a program::Program<'a>) -> Vec<Flaw> {
+    let world = entries::load_alone(before);
+    let mut old = entries::run_alone(&world);
+    old.retain(flaws::is_protective);
+    if old.is_empty() {
+        return Vec::new();
+    }
+    let world = entries::load_alone(after);
+    let new = entries::run_alone(&world);
+    flaws::weakened(&Version { program: before, runs: &old }, &Version { program: after, runs: &new })
 }
 
 pub fn analyse(project: &Project, rules: &Rules) -> Analysis {

@@ -30,7 +30,26 @@ impl Analysis {
         };
         let is_open = self.suspects.iter().map(|(suspect, _)| suspect).chain(traced).any(|other| is_here(&other));
         let is_protected = self.protections.iter().any(|had| had.rule == flaw.rule && had.sink == flaw.place);
-        traced.iter().filter(is_here).any(|other| other.confidence == Confidence::High) || (is_protected && !is_open)
+        let is_in_handler = |other: &&Flaw| {
+            let (own, handler) = (&flaw.place, &other.entry.handler);
+            other.rule == flaw.rule
+                && own.path == handler.path
+                && (handler.span.line..=handler.span.end_line).contains(&own.span.line)
+        };
+        let is_stopped = traced
+            .iter()
+            .filter(|other| is_here(other) || (flaw.input.is_none() && is_in_handler(other)))
+            .any(|other| other.confidence == Confidence::High);
+        is_stopped || (is_protected && !is_open)
+    }
+
+    /// Whether some route tests a permission in a way that none did in the base.
+    pub fn has_new_permission_test(&self, base: &Self) -> bool {
+        let permissions = |analysis: &'_ Self| -> std::collections::BTreeSet<String> {
+            let guards = analysis.entry_points.iter().flat_map(|point| &point.guards);
+            guards.filter(|guard| guard.kind != GuardKind::Authentication).map(|guard| guard.digest.clone()).collect()
+        };
+        !permissions(self).is_subset(&permissions(base))
     }
 
     pub(super) fn routes(&self) -> impl Iterator<Item = (&EntryPoint, &Posture)> {

@@ -225,6 +225,26 @@ pub fn sanitises(name: &str) -> Kinds {
     named.reduce(|all, kinds| all | kinds).unwrap_or(Kinds::ALL)
 }
 
+/// The one kind of sink that a call's dotted name says beyond doubt that it protects.
+pub fn sanitiser_by_name(name: &str) -> Option<SinkKind> {
+    use SinkKind::*;
+    let mut last = name.rsplit('.').filter(|part| *part != "default").take(2);
+    let called = last.next().filter(|called| !called.contains([')', ']']))?;
+    if !has_word(called, "sanitiz* sanitis* escape* purify quote* secure xss")
+        || has_word(called, "unescape unquote is")
+    {
+        return None;
+    }
+    let subjects = [
+        ("html xss dompurify purify markupsafe", Xss),
+        ("shell shlex pipes", Command),
+        ("filename filepath", Path),
+        ("sql sqlstring identifier", Sql),
+    ];
+    let holder = last.next().unwrap_or_default();
+    subjects.into_iter().find(|(list, _)| has_word(called, list) || has_word(holder, list)).map(|(_, kind)| kind)
+}
+
 /// The status that an error's or a constant's name stands for.
 pub fn refusal_status(name: Name) -> Option<u16> {
     // Every returned and thrown value is asked this.

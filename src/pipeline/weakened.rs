@@ -32,7 +32,13 @@ impl Evidence<'_> {
             bases.iter().map(|base| since(base).unwrap_or_default()).reduce(in_both).unwrap_or_default()
         };
         let mut lost: Vec<_> = edited.into_par_iter().flat_map_iter(lost_in).collect();
-        lost.retain(|flaw| !self.scan.analysis.accounts_for(flaw, traced));
+        let analysis = &self.scan.analysis;
+        // A test that left one file may have gone to a middleware in another.
+        let may_have_moved = |flaw: &Flaw| {
+            matches!(flaw.rule.as_str(), "idor" | "missing-authorization")
+                && bases.iter().any(|base| analysis.has_new_permission_test(&base.scan.analysis))
+        };
+        lost.retain(|flaw| !analysis.accounts_for(flaw, traced) && !may_have_moved(flaw));
         lost
     }
 

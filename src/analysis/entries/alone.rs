@@ -28,18 +28,16 @@ pub fn load_alone<'a>(program: &'a Program<'a>) -> World<'a> {
     machine.into_world()
 }
 
-/// Each function's run. Its route is its name, with a number if an earlier function has the same.
+/// The run of each function that has a name of its own, which is its route.
 pub fn run_alone<'a>(world: &'a World<'a>) -> Vec<Run> {
     let program = world.program;
     let Some(style) = program.library(program.language(0)).style("function".into()) else { return Vec::new() };
-    let mut closures: Vec<_> = world.registry.closures.iter().collect();
-    closures.sort_by_key(|closure| closure.function);
-    let (mut runs, mut counts) = (Vec::new(), FxHashMap::<String, usize>::default());
-    for closure in closures.into_iter().filter(|closure| stands_alone(program, closure.function)) {
-        let name = Some(program.name(closure.function)).filter(|name| !name.is_empty());
-        let name = name.unwrap_or_else(|| "(function)".to_owned());
-        let count = *counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
-        let name = if count == 1 { name } else { format!("{name} {count}") };
+    // A name is what pairs a function with its other version.
+    let mut counts = FxHashMap::<String, usize>::default();
+    let closures = world.registry.closures.iter().map(|closure| (closure, program.name(closure.function)));
+    let closures: Vec<_> = closures.inspect(|(_, name)| *counts.entry(name.clone()).or_default() += 1).collect();
+    let mut runs = Vec::new();
+    for (closure, name) in closures.into_iter().filter(|(_, name)| !name.is_empty() && counts[name] == 1) {
         let site = program.site(closure.function);
         let mut machine = Machine::over(world, site);
         machine.handler = Some(Handler::of_function(closure.function, style));
@@ -51,12 +49,6 @@ pub fn run_alone<'a>(world: &'a World<'a>) -> Vec<Run> {
         runs.push(Run { plan, guards: machine.known.guards.to_vec(), log: machine.log });
     }
     runs
-}
-
-/// A callback's arguments are some other call's results.
-fn stands_alone(program: &Program, function: FunctionRef) -> bool {
-    let header = &program.function(function).header;
-    !header.name.is_empty() || header.parent == Some(0)
 }
 
 fn arguments(machine: &mut Machine, function: FunctionRef, callee: &Value) -> Args {

@@ -306,6 +306,10 @@ fn stored(program: &Program, entry: &Entry, flow: &Flow, writes: &Writes) -> Opt
         flow,
         input,
         trace,
-        if is_certain && by_anyone { Confidence::High } else { Confidence::Medium },
+        if is_certain && (by_anyone || kind == SinkKind::Deserialization) {
+            Confidence::High
+        } else {
+            Confidence::Medium
+        },
     ))
 }

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Entry;
 use super::describe::{self, Trace};
 use super::resources::{Resources, normal_name};
-use super::ties::{Tie, Use, uses_of};
+use super::ties::{Tie, Use, reaches, uses_of};
 use crate::analysis::domain::label::{Origin, Source};
 use crate::analysis::output::{
     Analysis, Confidence, Flaw, Guard, GuardKind, InputKind, Protection, Step, StepRole, Strength,
@@ -87,7 +87,8 @@ fn checks_its_parent(used: &Use, resources: &Resources) -> bool {
     let is_parent = |name: &str| resources.refers_to(&used.resource, name) && !words::names_principal(name);
     subjects.any(|subject| {
         let record = subject.record().map(|record| &accesses[record as usize]);
-        let keys: Vec<_> = record.into_iter().flat_map(Access::keys).chain([subject]).collect();
+        let chose_it = |key: &Source| reaches(accesses, &subject, key, 3);
+        let keys: Vec<_> = accesses.iter().flat_map(Access::keys).filter(chose_it).chain([subject]).collect();
         let position = |source: &Source| {
             route.find(source.last_field().filter(|_| source.input() == Some(InputKind::Path))?.as_str())
         };
@@ -117,7 +118,7 @@ fn untied(program: &Program, used: &Use, alike: &[&Use], resources: &Resources) 
     // Reads may be open to all where changes are not, so a read is compared only with reads.
     let tied = handlers(&|other| {
         matches!(other.tie, Tie::Caller(_))
-            && other.is_direct
+            && (other.is_direct || is_change)
             && (is_change || other.access.effect == Effect::Read)
             && has_same_callers(entry, other.entry)
     });

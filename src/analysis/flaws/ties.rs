@@ -200,7 +200,7 @@ fn tie_to_caller(
         })
 }
 
-fn reaches(accesses: &[Access], subject: &Source, wanted: &Source, depth: u32) -> bool {
+pub fn reaches(accesses: &[Access], subject: &Source, wanted: &Source, depth: u32) -> bool {
     match subject.record() {
         Some(record) if wanted.record() == Some(record) => true,
         Some(record) => {

@@ -329,7 +329,15 @@ impl<'a> Machine<'a> {
                 continue;
             }
             let given = Value::labelled(result.labels().iter().cloned());
-            let given = if result.links() && !result.is_function() { result.clone() } else { given };
+            // A hook that is set by keyword hears of something else than the call's result.
+            let is_hook = args.keywords.iter().any(|(_, hook)| hook.is_same(callback));
+            let given = if is_hook {
+                Value::UNKNOWN
+            } else if result.links() && !result.is_function() {
+                result.clone()
+            } else {
+                given
+            };
             let values =
                 params.iter().map(|param| if words::names_error(&param.name) { Value::UNKNOWN } else { given.clone() });
             self.branches += u32::from(!self.is_loading());

@@ -177,7 +177,10 @@ impl<'a> Machine<'a> {
                 .known
                 .refused
                 .filter(|status| matches!(status, 401 | 403) && sides[other].known.refused.is_none());
+            let turns_away = !gained[this].guards.is_empty()
+                && gained[this].guards.iter().all(|guard| words::names_absence(&guard.role));
             let inferred = status
+                .or((turns_away && sides[this].idle && !sides[this].alive).then_some(403))
                 .filter(|_| gained[other].guards.is_empty())
                 .and_then(|status| self.guard_before_refusal(tested, gained[this], status));
             let fails_guard =

@@ -49,6 +49,8 @@ macro_rules! named_tables {
             #[serde(default)]
             style: Vec<Arc<routing::Style>>,
             #[serde(default)]
+            safeguard: Vec<Arc<rows::Safeguard>>,
+            #[serde(default)]
             file_route: Vec<Arc<routing::FileRoute>>,
             $(#[serde(default)] $table: Vec<Arc<$row>>,)*
         }
@@ -178,6 +180,7 @@ pub struct Library {
     packages: FxHashSet<String>,
     style_ids: FxHashMap<Ustr, usize>,
     pub styles: Vec<Arc<routing::Style>>,
+    pub safeguards: Vec<Arc<rows::Safeguard>>,
     pub file_routes: Vec<Arc<routing::FileRoute>>,
     /// The last word of every call that declares or mounts a route.
     pub routing_words: FxHashSet<Ustr>,
@@ -196,6 +199,7 @@ impl Library {
             style_ids: FxHashMap::default(),
             styles: Vec::new(),
             file_routes: Vec::new(),
+            safeguards: Vec::new(),
             routing_words: FxHashSet::default(),
             page_words: FxHashSet::default(),
         };
@@ -205,6 +209,7 @@ impl Library {
 
     fn add(&mut self, file: &ModelFile) {
         self.packages.extend(file.packages.iter().map(|name| normal_package_name(name)));
+        self.safeguards.extend(file.safeguard.iter().cloned());
         self.file_routes.extend(file.file_route.iter().cloned());
         for style in &file.style {
             self.style_ids.entry(style.id).or_insert(self.styles.len());

@@ -160,6 +160,19 @@ pub struct Type {
     pub pattern: Option<Selector>,
 }
 
+/// The safe way to do something, whose loss from a file is a flaw while the file still does it.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Safeguard {
+    /// A name or a quoted text that the base has and the tip lacks. An imported name starts with its module.
+    pub gone: String,
+    /// The tip still has one of these.
+    pub left: Vec<String>,
+    pub rule: SinkKind,
+    /// What the file still does, such as "parses XML".
+    pub note: String,
+}
+
 /// A call that fills in a page template from the project's files.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
