@@ -76,6 +76,25 @@ fn no_rule_reports_a_repaired_example() {
 }
 
 #[test]
+fn an_operator_in_a_filter_does_not_hide_the_owners_column() {
+    let program = "\
+const app = require('express')();
+const orders = new (require('mongodb').MongoClient)(process.env.DATABASE).db().collection('orders');
+
+app.get('/orders/:userId', async (req, res) => {
+  if (!req.session.userId) return res.sendStatus(401);
+  const userId = parseInt(req.params.userId);
+  const filter = () => {
+    if (req.query.large) return { $where: `this.userId == ${userId} && this.total > 100` };
+    return { userId };
+  };
+  res.json(await orders.find(filter()).toArray());
+});
+";
+    assert_eq!(reported("javascript", program), ["idor"]);
+}
+
+#[test]
 fn only_a_certain_match_stops_a_push() {
     let project = Project::published(&[("client.py", "import requests\n")]);
     project.commit(&[("client.py", "import requests\nif allowed:\n    requests.get(url, verify=False)\n")]);
