@@ -219,3 +219,62 @@ fn a_role_that_the_remaining_one_outranks_may_go() {
     expect_quiet(push_edited("app.js", &text, &[(member, "")]));
     expect_stopped_by("missing-authorization", push_edited("app.js", &text, &[(&admin, "")]));
 }
+
+const CHAT: &str = "\
+const escapeHtml = require('escape-html');
+
+exports.relay = function relay(room, message) {
+  room.broadcast('chat', { text: escapeHtml(message.text) });
+};
+";
+
+const PAGES: &str = "\
+from .errors import Forbidden
+from .rights import can_edit
+
+
+def rename(actor, page, title):
+    if not can_edit(actor, page):
+        raise Forbidden()
+    page.retitle(title)
+";
+
+const LETTERS: &str = "\
+from jinja2.sandbox import SandboxedEnvironment
+
+
+def letter(campaign):
+    return SandboxedEnvironment().from_string(campaign.body).render()
+";
+
+#[test]
+fn a_sanitiser_that_is_only_removed_is_stopped_though_no_sink_is_known() {
+    let edit = ("escapeHtml(message.text)", "message.text");
+    assert_eq!(expect_stopped_by("xss", push_edited("chat.js", CHAT, &[edit]))["line"], 4);
+}
+
+#[test]
+fn a_sanitiser_that_gives_way_to_another_or_goes_with_its_value_is_quiet() {
+    expect_quiet(push_edited("chat.js", CHAT, &[("escape-html", "sanitize-html"), ("escapeHtml", "sanitizeHtml")]));
+    expect_quiet(push_edited("chat.js", CHAT, &[("text: escapeHtml(message.text)", "id: message.id")]));
+}
+
+#[test]
+fn a_permission_test_that_is_only_removed_is_stopped_though_no_route_is_known() {
+    let edit = ("    if not can_edit(actor, page):\n        raise Forbidden()\n", "");
+    expect_stopped_by("missing-authorization", push_edited("pages.py", PAGES, &[edit]));
+}
+
+#[test]
+fn a_permission_test_in_another_form_is_quiet() {
+    let test = "    if not can_edit(actor, page):\n        raise Forbidden()\n";
+    expect_quiet(push_edited("pages.py", PAGES, &[(test, "    require_permission(actor, page)\n")]));
+}
+
+#[test]
+fn a_sandbox_that_is_dropped_is_stopped_unless_its_templates_go_too() {
+    let edits = [("jinja2.sandbox", "jinja2"), ("SandboxedEnvironment", "Environment")];
+    let (project, run) = push_edited("letters.py", LETTERS, &edits);
+    expect_stopped_by("template-injection", (project, run));
+    expect_quiet(push_edited("letters.py", LETTERS, &[(LETTERS, "def letter(campaign):\n    return campaign.body\n")]));
+}
