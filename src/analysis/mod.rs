@@ -33,8 +33,8 @@ static POOL: std::sync::LazyLock<rayon::ThreadPool> = std::sync::LazyLock::new(|
 pub fn weakened(versions: [Unit; 2], rules: &Rules) -> Vec<Flaw> {
     let projects = versions.map(|unit| Project { units: vec![unit], ..Project::default() });
     POOL.install(|| {
+        let mut lost = lost_checks(&projects, rules);
         let [before, after] = projects.each_ref().map(|project| program::Program::new(project, &rules.models));
-        let mut lost = lost_checks(&before, &after);
         let removed = removals::removed(&before, &after).into_iter();
         let is_new = |flaw: &Flaw| lost.iter().all(|known| known.rule != flaw.rule);
         lost.extend(removed.filter(is_new).collect::<Vec<_>>());
@@ -42,16 +42,17 @@ pub fn weakened(versions: [Unit; 2], rules: &Rules) -> Vec<Flaw> {
     })
 }
 
-fn lost_checks<'a>(before: &'a program::Program<'a>, after: &'a program::Program<'a>) -> Vec<Flaw> {
-    let world = entries::load_alone(before);
+fn lost_checks(versions: &[Project; 2], rules: &Rules) -> Vec<Flaw> {
+    let [before, after] = versions.each_ref().map(|project| program::Program::new(project, &rules.models));
+    let world = entries::load_alone(&before);
     let mut old = entries::run_alone(&world);
     old.retain(flaws::is_protective);
     if old.is_empty() {
         return Vec::new();
     }
-    let world = entries::load_alone(after);
+    let world = entries::load_alone(&after);
     let new = entries::run_alone(&world);
-    flaws::weakened(&Version { program: before, runs: &old }, &Version { program: after, runs: &new })
+    flaws::weakened(&Version { program: &before, runs: &old }, &Version { program: &after, runs: &new })
 }
 
 pub fn analyse(project: &Project, rules: &Rules) -> Analysis {
