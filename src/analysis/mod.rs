@@ -18,8 +18,14 @@ pub use cancel::Cancel;
 pub use flaws::flaws_against;
 pub use output::*;
 pub use project::{FileRole, Project, Unit};
+pub use removals::may_move;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rayon::prelude::*;
 
 use crate::rules::Rules;
+use crate::syntax::facts::Dialect;
 use flaws::Version;
 
 /// The solver recurses as the program's imports, calls and expressions nest. Only what it touches is ever committed.
@@ -55,15 +61,39 @@ fn lost_checks(versions: &[Project; 2], rules: &Rules) -> Vec<Flaw> {
     flaws::weakened(&Version { program: &before, runs: &old }, &Version { program: &after, runs: &new })
 }
 
+/// Reads the models that files of these dialects will need, so that it can be done while they are parsed.
+pub fn prepare(dialects: impl Iterator<Item = Dialect>, rules: &Rules) {
+    let mut languages: Vec<_> = dialects.map(program::language_of).collect();
+    languages.sort_by_key(|language| *language as usize);
+    languages.dedup();
+    languages.into_par_iter().for_each(|language| _ = rules.models.of(language));
+}
+
 pub fn analyse(project: &Project, rules: &Rules) -> Analysis {
     if project.units.is_empty() {
         return Analysis::default();
     }
     POOL.install(|| {
         let program = program::Program::new(project, &rules.models);
-        let (world, plans, loading) = entries::load(&program);
+        let loaded = AtomicBool::new(false);
+        let load = || {
+            let loading = entries::load(&program);
+            loaded.store(true, Ordering::Relaxed);
+            loading
+        };
+        let ((world, plans, loading), ()) = rayon::join(load, || decode_until(&loaded, project));
         let mut runs = entries::run_all(&world, plans);
         runs.extend(entries::run_all(&world, entries::undeclared(&world, &runs)));
-        flaws::gather(&world, &runs, &loading)
+        let analysis = flaws::gather(&world, &runs, &loading);
+        runs.into_par_iter().for_each(drop);
+        analysis
     })
+}
+
+/// Loading uses one core. Another decodes what it and the runs will ask for: the modules' bodies, then the functions'.
+fn decode_until(loaded: &AtomicBool, project: &Project) {
+    let own = project.units.iter().rev().filter(|unit| unit.role == FileRole::Application);
+    let modules = own.clone().flat_map(|unit| unit.facts.functions.first());
+    let functions = modules.chain(own.flat_map(|unit| &unit.facts.functions));
+    functions.take_while(|_| !loaded.load(Ordering::Relaxed)).for_each(|function| _ = function.body());
 }

@@ -22,25 +22,36 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    /// Whether the entry points already settle a flaw that was found in one function: they stop it, or all protect it.
-    pub fn accounts_for(&self, flaw: &Flaw, traced: &[Flaw]) -> bool {
+    /// Whether the entry points already settle a flaw that was found in one function: they stop it as new, or all protect it.
+    pub fn accounts_for(&self, flaw: &Flaw, traced: &[Flaw], bases: &[&Self]) -> bool {
         let is_here = |other: &&Flaw| {
             other.rule == flaw.rule
                 && other.trace.iter().any(|step| step.role == StepRole::Sink && step.place == flaw.place)
         };
-        let is_open = self.suspects.iter().map(|(suspect, _)| suspect).chain(traced).any(|other| is_here(&other));
-        let is_protected = self.protections.iter().any(|had| had.rule == flaw.rule && had.sink == flaw.place);
-        let is_in_handler = |other: &&Flaw| {
-            let (own, handler) = (&flaw.place, &other.entry.handler);
-            other.rule == flaw.rule
-                && own.path == handler.path
-                && (handler.span.line..=handler.span.end_line).contains(&own.span.line)
+        // A removal that follows no value is known only by its function.
+        let is_inside = |place: &Place| {
+            let function = &flaw.entry.handler;
+            flaw.input.is_none()
+                && place.path == function.path
+                && (function.span.line..=function.span.end_line).contains(&place.span.line)
         };
+        let protects = |had: &Protection| had.rule == flaw.rule && (had.sink == flaw.place || is_inside(&had.sink));
+        let is_protected = self.protections.iter().any(protects);
+        let passes_through = |other: &&Flaw| {
+            (other.rule == flaw.rule || (other.is_about_access() && flaw.is_about_access()))
+                && (is_inside(&other.entry.handler) || other.trace.iter().any(|step| is_inside(&step.place)))
+        };
+        let is_near = |other: &&Flaw| is_here(other) || passes_through(other);
+        let is_open = self.suspects.iter().map(|(suspect, _)| suspect).chain(traced).any(|other| is_near(&other));
         let is_stopped = traced
             .iter()
-            .filter(|other| is_here(other) || (flaw.input.is_none() && is_in_handler(other)))
-            .any(|other| other.confidence == Confidence::High);
+            .filter(is_near)
+            .any(|other| other.confidence == Confidence::High && !bases.iter().any(|base| base.was_certain_of(other)));
         is_stopped || (is_protected && !is_open)
+    }
+
+    pub(super) fn was_certain_of(&self, flaw: &Flaw) -> bool {
+        self.flaws.iter().any(|old| old.confidence == Confidence::High && old.is_like(flaw))
     }
 
     /// Whether some route tests a permission in a way that none did in the base.
@@ -202,4 +213,16 @@ pub struct Flaw {
     pub sink_shape: String,
     /// Tells apart flaws whose shapes are alike, by their functions' names and constant text.
     pub detail: String,
+}
+
+impl Flaw {
+    pub fn is_about_access(&self) -> bool {
+        matches!(self.rule.as_str(), "idor" | "missing-authorization" | "missing-authentication")
+    }
+
+    /// The same flow from the same route, in another version of the program.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        (&self.rule, &self.source_shape, &self.sink_shape) == (&other.rule, &other.source_shape, &other.sink_shape)
+            && (&self.entry.method, &self.entry.route) == (&other.entry.method, &other.entry.route)
+    }
 }

@@ -21,6 +21,10 @@ pub struct Program<'a> {
     templates: OnceLock<FxHashMap<&'a str, Vec<usize>>>,
 }
 
+pub fn language_of(dialect: Dialect) -> Language {
+    if dialect == Dialect::Python { Language::Python } else { Language::JavaScript }
+}
+
 impl<'a> Program<'a> {
     pub fn new(project: &'a Project, models: &'a Models) -> Self {
         Self {
@@ -41,7 +45,7 @@ impl<'a> Program<'a> {
     }
 
     pub fn language(&self, unit: u32) -> Language {
-        if self.unit(unit).dialect == Dialect::Python { Language::Python } else { Language::JavaScript }
+        language_of(self.unit(unit).dialect)
     }
 
     pub fn library(&self, language: Language) -> &'a Library {

@@ -49,6 +49,12 @@ pub fn names_role(name: &str) -> bool {
     )
 }
 
+/// A role that every account has.
+pub fn names_ordinary_role(role: &str) -> bool {
+    const ROLES: [&str; 9] = ["all", "any", "everyone", "user", "member", "viewer", "reader", "guest", "default"];
+    matches!(&words(role)[..], [word] if ROLES.contains(&word.as_str()))
+}
+
 pub fn names_presence(name: &str) -> bool {
     has_word(
         name,
@@ -243,6 +249,25 @@ pub fn sanitiser_by_name(name: &str) -> Option<SinkKind> {
     ];
     let holder = last.next().unwrap_or_default();
     subjects.into_iter().find(|(list, _)| has_word(called, list) || has_word(holder, list)).map(|(_, kind)| kind)
+}
+
+/// An option such as `escape_html` or `autoescape`.
+pub fn names_html_escaping(name: &str) -> bool {
+    has_word(name, "autoescape") || (has_word(name, "escape sanitize") && has_word(name, "html markup"))
+}
+
+/// The kind of sink that a test of this dotted name keeps a value from. An address may be for a redirect too.
+pub fn validator_by_name(name: &str) -> Option<SinkKind> {
+    let called = name.rsplit('.').next()?;
+    let tests = has_word(called, "is has check assert ensure validate verify require");
+    let is_for_safety = has_word(called, "safe* unsafe allowed private internal trusted inside within ssrf traversal");
+    let subjects = [
+        ("redirect*", SinkKind::Redirect),
+        ("url uri host hostname ssrf", SinkKind::Ssrf),
+        ("path filepath filename traversal", SinkKind::Path),
+    ];
+    let kind = subjects.into_iter().find(|(list, _)| has_word(called, list))?.1;
+    (tests && (is_for_safety || has_word(called, "validate"))).then_some(kind)
 }
 
 /// The status that an error's or a constant's name stands for.

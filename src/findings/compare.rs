@@ -6,7 +6,7 @@ use std::hash::Hash;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Finding;
-use crate::analysis::{EntryPoint, Guard};
+use crate::analysis::{EntryKind, EntryPoint, Guard};
 
 /// For each of the tip's findings, the index of its partner among the base's. No two share one.
 ///
@@ -88,7 +88,7 @@ impl Novelty {
         let same_route = |old: &&EntryPoint| old.method == entry.method && old.route == entry.route;
         let old_entries = bases.iter().flat_map(|(_, entry_points)| *entry_points).filter(same_route);
         let Some(old_entry) = old_entries.min_by_key(|old| old.handler.path != entry.handler.path) else {
-            return Self::NewEntryPoint;
+            return if entry.kind == EntryKind::Function { Self::Introduced } else { Self::NewEntryPoint };
         };
         let is_lost =
             |old: &&Guard| !entry.guards.iter().any(|kept| kept.name == old.name || kept.digest == old.digest);

@@ -6,7 +6,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::change::Side;
-use super::files::{self, Job, Results, Searched};
+use super::files::{self, Job, Parsed, Results, Searched};
 use super::inventory::Inventory;
 use super::scan::Scan;
 use super::{RuleSet, Run};
@@ -17,6 +17,7 @@ pub(super) struct Gathered<'a> {
     pub inventories: Vec<Inventory<'a>>,
     scans: Vec<Arc<Scan>>,
     pub searched: Results<Searched>,
+    parsed: Results<Parsed>,
     rules: &'a RuleSet,
     store: &'a Store,
 }
@@ -30,6 +31,8 @@ pub(super) struct Evidence<'a> {
     /// The files whose heads say that a tool wrote them, and are believed. Sorted.
     pub generated: &'a [String],
     pub searched: &'a Results<Searched>,
+    /// The facts that this run loaded or parsed. The store cannot give the latter back until the run ends.
+    pub parsed: &'a Results<Parsed>,
     pub rules: &'a RuleSet,
     pub store: &'a Store,
 }
@@ -47,8 +50,8 @@ impl<'r> Run<'r> {
             sides.par_iter().map(|side| Inventory::of(&side.snapshot, policy, believes_heads)).collect();
         let (jobs, caches) = (search_jobs(&inventories).chain(more), (&mut self.memory.searched, store));
         let searched = files::work_through(jobs, caches, (self.progress, "searching"), files::search);
-        let scans = self.scan(&inventories, &searched)?;
-        Ok(Gathered { sides, inventories, scans, searched, rules: &policy.rules, store })
+        let (scans, parsed) = self.scan(&inventories, &searched)?;
+        Ok(Gathered { sides, inventories, scans, searched, parsed, rules: &policy.rules, store })
     }
 }
 
@@ -60,6 +63,7 @@ impl Gathered<'_> {
             scan: &self.scans[at],
             generated: &self.scans[at].generated,
             searched: &self.searched,
+            parsed: &self.parsed,
             rules: self.rules,
             store: self.store,
         }

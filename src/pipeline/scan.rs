@@ -47,9 +47,12 @@ impl Hole {
     }
 }
 
+/// Some scans, and the facts that were needed to make them.
+type Scanned = (Vec<Arc<Scan>>, Results<Parsed>);
+
 impl Run<'_> {
     /// One scan for each inventory. Those that are not cached share their facts, and are analysed side by side.
-    pub(super) fn scan(&mut self, inventories: &[Inventory], searched: &Results<Searched>) -> Result<Vec<Arc<Scan>>> {
+    pub(super) fn scan(&mut self, inventories: &[Inventory], searched: &Results<Searched>) -> Result<Scanned> {
         let store = self.workspace.store();
         let is_first = |at: usize| inventories[..at].iter().all(|earlier| earlier.key != inventories[at].key);
         let distinct = inventories.iter().enumerate().filter(|&(at, _)| is_first(at));
@@ -60,19 +63,20 @@ impl Run<'_> {
             .collect();
 
         let uncached: Vec<&Inventory> = scans.iter().filter(|(_, scan)| scan.is_none()).map(|(it, _)| *it).collect();
-        let mut fresh = self.scan_afresh(&uncached, searched)?.into_iter();
+        let (fresh, facts) = self.scan_afresh(&uncached, searched)?;
+        let mut fresh = fresh.into_iter();
         for (inventory, scan) in &mut scans {
             let scan = scan.get_or_insert_with(|| fresh.next().expect("there is one for each that was not cached"));
             self.memory.scans.insert(inventory.key, scan.clone());
         }
         let scans = inventories.iter().filter_map(|inventory| self.memory.scans.get(inventory.key)).collect();
         self.memory.scans.end_round();
-        Ok(scans)
+        Ok((scans, facts))
     }
 
-    fn scan_afresh(&mut self, inventories: &[&Inventory], searched: &Results<Searched>) -> Result<Vec<Arc<Scan>>> {
+    fn scan_afresh(&mut self, inventories: &[&Inventory], searched: &Results<Searched>) -> Result<Scanned> {
         if inventories.is_empty() {
-            return Ok(Vec::new());
+            return Ok(Scanned::default());
         }
         let (store, progress, rules) = (self.workspace.store(), self.progress, self.policy.rules.rules());
         let digest = &self.policy.rules.digest;
@@ -86,7 +90,11 @@ impl Run<'_> {
             let dialect = Dialect::of_path(&file.path).expect("only source files are parsed");
             syntax::read_facts(bytes, dialect, rules).map(Arc::new)
         };
-        let facts = files::work_through(jobs, (&mut self.memory.facts, store), (progress, "parsing"), parse);
+        let sources = inventories.iter().flat_map(|it| &it.sources).filter(|it| it.role == FileRole::Application);
+        let (facts, ()) = rayon::join(
+            || files::work_through(jobs, (&mut self.memory.facts, store), (progress, "parsing"), parse),
+            || analysis::prepare(sources.map(|source| source.dialect), rules),
+        );
         let jobs =
             inventories.iter().flat_map(|it| it.texts.iter().map(|file| job(it.snapshot, file, files::text_key(file))));
         let decode = |_: &File, bytes: &[u8]| Arc::from(syntax::decode(bytes));
@@ -107,7 +115,8 @@ impl Run<'_> {
             progress.step();
             Ok(Arc::new(scan))
         };
-        inventories.par_iter().map(analyse).collect()
+        let scans = inventories.par_iter().map(analyse).collect::<Result<_>>()?;
+        Ok((scans, facts))
     }
 }
 

@@ -32,19 +32,39 @@ impl Evidence<'_> {
             bases.iter().map(|base| since(base).unwrap_or_default()).reduce(in_both).unwrap_or_default()
         };
         let mut lost: Vec<_> = edited.into_par_iter().flat_map_iter(lost_in).collect();
-        let analysis = &self.scan.analysis;
+        let (analysis, before): (_, Vec<_>) =
+            (&self.scan.analysis, bases.iter().map(|base| &base.scan.analysis).collect());
         // A test that left one file may have gone to a middleware in another.
-        let may_have_moved = |flaw: &Flaw| {
-            matches!(flaw.rule.as_str(), "idor" | "missing-authorization")
-                && bases.iter().any(|base| analysis.has_new_permission_test(&base.scan.analysis))
-        };
-        lost.retain(|flaw| !analysis.accounts_for(flaw, traced) && !may_have_moved(flaw));
+        let may_have_moved =
+            |flaw: &Flaw| flaw.is_about_access() && before.iter().any(|base| analysis.has_new_permission_test(base));
+        let went_elsewhere =
+            |flaw: &Flaw| analysis::may_move(flaw) && bases.iter().any(|base| self.newly_mentions(base, flaw));
+        lost.retain(|flaw| {
+            !analysis.accounts_for(flaw, traced, &before) && !may_have_moved(flaw) && !went_elsewhere(flaw)
+        });
         lost
+    }
+
+    /// Whether another changed file names the removed defence in more functions than it did.
+    fn newly_mentions(&self, base: &Evidence, removal: &Flaw) -> bool {
+        let mentions = |side: &Evidence, source: &Source| {
+            let functions = side.unit(source).map(|unit| unit.facts);
+            functions.map_or(0, |facts| facts.functions.iter().filter(|it| it.mentions(&removal.sink_shape)).count())
+        };
+        let is_other = |source: &&Source| {
+            let path = &source.file.path;
+            *path != removal.place.path
+                && self.is_application(path)
+                && base.side.snapshot.file(path).is_none_or(|old| old.id != source.file.id)
+        };
+        self.inventory.sources.iter().filter(is_other).any(|source| mentions(self, source) > mentions(base, source))
     }
 
     fn unit(&self, source: &Source) -> Option<Unit> {
         let path = source.file.path.clone();
-        let facts = files::facts_of(&self.side.snapshot, &path, self.rules, self.store)?;
+        let key = files::facts_key(self.side.snapshot.file(&path)?, source.dialect, &self.rules.digest);
+        let parsed = self.parsed.get(&key).and_then(|parsed| parsed.clone().ok()?.ok());
+        let facts = parsed.or_else(|| files::facts_of(&self.side.snapshot, &path, self.rules, self.store))?;
         Some(Unit { path, dialect: source.dialect, role: FileRole::Application, facts })
     }
 }

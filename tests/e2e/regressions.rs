@@ -108,6 +108,7 @@ fn push_edited(path: &str, text: &str, edits: &[(&str, &str)]) -> (Project, Run)
 /// The one finding that stopped the push.
 #[track_caller]
 fn expect_stopped_by(rule: &str, (project, run): (Project, Run)) -> Value {
+    assert!(!run.stdout.contains("adds the entry point"), "{}", run.stdout);
     run.expect_stopped().expect_text("no longer protects this");
     let stopping = project.stopping();
     assert_eq!(stopping.iter().map(|finding| &finding["rule"]).collect::<Vec<_>>(), [rule]);
@@ -277,4 +278,95 @@ fn a_sandbox_that_is_dropped_is_stopped_unless_its_templates_go_too() {
     let (project, run) = push_edited("letters.py", LETTERS, &edits);
     expect_stopped_by("template-injection", (project, run));
     expect_quiet(push_edited("letters.py", LETTERS, &[(LETTERS, "def letter(campaign):\n    return campaign.body\n")]));
+}
+
+#[test]
+fn an_administrators_role_that_gives_way_to_everyones_is_stopped() {
+    let text = REPORTS.replace("'editor'", "'admin'");
+    expect_stopped_by("missing-authorization", push_edited("app.js", &text, &[("'admin'", "'member'")]));
+    expect_quiet(push_edited("app.js", &text, &[("'admin'", "'auditor'")]));
+}
+
+const LIST: &str = "\
+fetch('/files').then((answer) => answer.json()).then((files) => {
+  for (const file of files) {
+    const row = document.createElement('li');
+    row.textContent = file.name;
+    document.body.append(row);
+  }
+});
+";
+
+const BACKUP: &str = "\
+import subprocess
+
+from .jobs import next_job
+
+
+def work():
+    job = next_job()
+    command = ['pg_dump', job.database]
+    subprocess.run(command)
+";
+
+const PREVIEW: &str = "\
+from .browser import open_page
+from .checks import ensure_safe_url
+
+
+def capture(bookmark):
+    ensure_safe_url(bookmark.address)
+    return open_page(bookmark.address)
+";
+
+#[test]
+fn text_that_becomes_html_is_stopped() {
+    for html in ["row.innerHTML = file.name;", "const cell = `<b>${file.name}</b>`;\n    row.innerHTML = cell;"] {
+        expect_stopped_by("xss", push_edited("list.js", LIST, &[("row.textContent = file.name;", html)]));
+    }
+}
+
+#[test]
+fn text_that_becomes_escaped_or_other_html_is_quiet() {
+    for html in [
+        "row.innerHTML = `<b>${escapeHtml(file.name)}</b>`;",
+        "file.name = escapeHtml(file.name);\n    row.innerHTML = file.name;",
+        "row.innerHTML = render(file);",
+        "row.innerHTML = '<b>A file</b>';",
+    ] {
+        expect_quiet(push_edited("list.js", LIST, &[("row.textContent = file.name;", html)]));
+    }
+}
+
+#[test]
+fn an_argument_that_moves_into_a_shell_is_stopped_unless_it_is_quoted() {
+    let shell = ("run(command)", "run(command, shell=True)");
+    let push = |command| push_edited("backup.py", BACKUP, &[("['pg_dump', job.database]", command), shell]);
+    expect_stopped_by("command-injection", push("f'pg_dump {job.database}'"));
+    expect_quiet(push("f'pg_dump {shlex.quote(job.database)}'"));
+    expect_quiet(push("'pg_dumpall'"));
+}
+
+#[test]
+fn a_validator_that_is_only_removed_is_stopped() {
+    let check = "    ensure_safe_url(bookmark.address)\n";
+    expect_stopped_by("ssrf", push_edited("preview.py", PREVIEW, &[(check, "")]));
+    expect_quiet(push_edited("preview.py", PREVIEW, &[(check, "    screen(bookmark.address)\n")]));
+}
+
+#[test]
+fn a_validator_that_moves_to_another_file_is_quiet() {
+    let browser = "def open_page(address):\n    return address\n";
+    let project = Project::published(&[("preview.py", PREVIEW), ("browser.py", browser)]);
+    let preview = PREVIEW.replace("    ensure_safe_url(bookmark.address)\n", "");
+    let browser = browser.replace("    return", "    ensure_safe_url(address)\n    return");
+    project.commit(&[("preview.py", &preview), ("browser.py", &browser)]);
+    let run = project.push();
+    expect_quiet((project, run));
+}
+
+#[test]
+fn an_escaping_option_that_is_dropped_is_stopped() {
+    let text = "def complain(form):\n    return form.errors.as_json(escape_html=True)\n";
+    expect_stopped_by("xss", push_edited("errors.py", text, &[("escape_html=True", "")]));
 }

@@ -306,7 +306,7 @@ fn stored(program: &Program, entry: &Entry, flow: &Flow, writes: &Writes) -> Opt
         flow,
         input,
         trace,
-        if is_certain && (by_anyone || kind == SinkKind::Deserialization) {
+        if is_certain && (by_anyone || matches!(kind, SinkKind::Deserialization | SinkKind::Template)) {
             Confidence::High
         } else {
             Confidence::Medium

@@ -10,6 +10,8 @@ mod resources;
 mod ties;
 mod weakened;
 
+use rayon::prelude::*;
+
 use super::entries::{Run, Standing};
 use super::output::{Analysis, EntryPoint, Posture};
 use super::program::Program;
@@ -29,7 +31,7 @@ struct Entry<'r> {
 pub fn gather<'a>(world: &'a World<'a>, runs: &[Run], loading: &Log) -> Analysis {
     let program = world.program;
     let entries: Vec<_> = runs
-        .iter()
+        .par_iter()
         .map(|run| Entry { run, point: describe::entry_point(program, run), public: is_marked_public(program, run) })
         .collect();
     let resources = resources::Resources::of(world);

@@ -1,5 +1,6 @@
 //! Object checks: a record that the request chooses, and that nothing ties to the caller.
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Entry;
@@ -16,7 +17,7 @@ use crate::analysis::words;
 use crate::rules::models::access::Effect;
 
 pub fn gather(program: &Program, entries: &[&Entry], resources: &Resources, analysis: &mut Analysis) {
-    let uses: Vec<_> = entries.iter().flat_map(|entry| uses_of(entry)).collect();
+    let uses: Vec<_> = entries.par_iter().flat_map_iter(|entry| uses_of(entry)).collect();
     let mut by_resource: FxHashMap<String, Vec<&Use>> = FxHashMap::default();
     uses.iter().for_each(|used| by_resource.entry(normal_name(&used.resource)).or_default().push(used));
     let mut reported = FxHashSet::default();

@@ -25,6 +25,16 @@ pub fn flaws_against(tip: &Analysis, bases: &[&Analysis]) -> Vec<Flaw> {
         flaw.confidence = Confidence::Medium;
     }
     flaws.extend(lost);
+    // Where the access itself shows the loss of an object check, the route need not say so too.
+    let is_new_access = |flaw: &&Flaw| {
+        (flaw.rule.as_str(), flaw.confidence) == ("idor", Confidence::High)
+            && flaw.input.is_some()
+            && !bases.iter().any(|base| base.was_certain_of(flaw))
+    };
+    let shown: Vec<_> = flaws.iter().filter(is_new_access).map(|flaw| flaw.entry.clone()).collect();
+    flaws.retain(|flaw| {
+        flaw.rule != "idor" || flaw.input.is_some() || !flaw.also_cwe.is_empty() || !shown.contains(&flaw.entry)
+    });
     flaws
 }
 
@@ -37,23 +47,17 @@ fn was_as_open(base: &Analysis, flaw: &Flaw) -> bool {
             && was.followed
             && kinds(old) == kinds(&flaw.entry)
     };
-    let was_certain = || base.flaws.iter().any(|old| old.confidence == Confidence::High && is_alike(old, flaw));
     let was_open = match flaw.rule.as_str() {
         _ if flaw.confidence != Confidence::High => false,
-        "idor" => base.suspects.iter().any(|(old, was)| *was == Strength::Checks(0) && is_alike(old, flaw)),
-        AUTHENTICATION | AUTHORIZATION => base.flaws.iter().any(|old| is_alike(old, flaw)),
+        "idor" => base.suspects.iter().any(|(old, was)| *was == Strength::Checks(0) && old.is_like(flaw)),
+        AUTHENTICATION | AUTHORIZATION => base.flaws.iter().any(|old| old.is_like(flaw)),
         _ => false,
     };
-    was_open && base.routes().any(|route| is_same_route(&route)) && !was_certain()
+    was_open && base.routes().any(|route| is_same_route(&route)) && !base.was_certain_of(flaw)
 }
 
 fn is_same(first: &Flaw, second: &Flaw) -> bool {
-    is_alike(first, second) && (&first.place, &first.entry.handler) == (&second.place, &second.entry.handler)
-}
-
-fn is_alike(first: &Flaw, second: &Flaw) -> bool {
-    (&first.rule, &first.source_shape, &first.sink_shape) == (&second.rule, &second.source_shape, &second.sink_shape)
-        && (&first.entry.method, &first.entry.route) == (&second.entry.method, &second.entry.route)
+    first.is_like(second) && (&first.place, &first.entry.handler) == (&second.place, &second.entry.handler)
 }
 
 fn lost_checks(tip: &Analysis, base: &Analysis) -> Vec<Flaw> {
@@ -74,8 +78,7 @@ fn lost_checks(tip: &Analysis, base: &Analysis) -> Vec<Flaw> {
         let is_old = |old: &Flaw| {
             (&old.rule, &old.source_shape, old.entry.label()) == (&flaw.rule, &flaw.source_shape, label.clone())
         };
-        let was_certain = base.flaws.iter().any(|old| old.confidence == Confidence::High && is_alike(old, flaw));
-        if was_certain
+        if base.was_certain_of(flaw)
             || base
                 .suspects
                 .iter()
@@ -145,6 +148,20 @@ fn may_cover(kept: &Guard, had: &Guard) -> bool {
     !are_named || !had.on_every_path || kept.role == had.role || words::has_word(&kept.role, "admin* super* root owner")
 }
 
+/// Only an administrator passed, and now an ordinary user does.
+fn is_opened(had: &Guard, old: &EntryPoint, point: &EntryPoint) -> bool {
+    let admits_users = |guard: &Guard| guard.role.split(',').any(words::names_ordinary_role);
+    let is_kept =
+        |guard: &Guard| guard.kind == GuardKind::Object && old.guards.iter().any(|it| it.digest == guard.digest);
+    let mut permissions =
+        point.guards.iter().filter(|it| it.kind != GuardKind::Authentication && !is_kept(it)).peekable();
+    had.on_every_path
+        && had.role.split(',').any(|role| words::has_word(role, "admin* superuser superadmin root"))
+        && !admits_users(had)
+        && permissions.peek().is_some()
+        && permissions.all(admits_users)
+}
+
 fn lost_guard(old: &EntryPoint, was: &Posture, point: &EntryPoint, posture: &Posture, is_untied: bool) -> Option<Flaw> {
     let mut permissions = point.guards.iter().filter(|guard| guard.kind != GuardKind::Authentication);
     let is_replaced = permissions.any(|guard| old.guards.iter().all(|had| had.digest != guard.digest));
@@ -161,6 +178,7 @@ fn lost_guard(old: &EntryPoint, was: &Posture, point: &EntryPoint, posture: &Pos
         _ if posture.unread.contains(&guard.test.path) || (!guard.on_every_path && is_public_by_nature(point)) => false,
         _ if point.guards.is_empty() => true,
         GuardKind::Authentication => false,
+        GuardKind::Role if is_opened(guard, old, point) => true,
         _ if is_replaced || is_kept(guard) => false,
         GuardKind::Role => true,
         // The test may have moved into the query.
@@ -185,10 +203,9 @@ fn lost_guard(old: &EntryPoint, was: &Posture, point: &EntryPoint, posture: &Pos
         "the guard `{}`, which was at {}:{}, no longer protects this",
         guard.name, guard.test.path, guard.test.span.line
     );
-    let fix = format!(
-        "Put `{}` back, before the route does its work. If the route is now open on purpose, say so in a comment above it: `@public-route`.",
-        guard.name
-    );
+    let fix = "Put the guard back, before the route does its work. \
+               If the route is now open on purpose, say so in a comment above it: `@public-route`."
+        .to_owned();
     let message = format!("{} no longer {lacks}.", point.label());
     let mut flaw = missing_guard(rule, point, Confidence::High, message, fix, vec![entry, handler_step(point, note)]);
     if point.guards.is_empty() {

@@ -51,6 +51,8 @@ macro_rules! named_tables {
             #[serde(default)]
             safeguard: Vec<Arc<rows::Safeguard>>,
             #[serde(default)]
+            swap: Vec<Arc<rows::Swap>>,
+            #[serde(default)]
             file_route: Vec<Arc<routing::FileRoute>>,
             $(#[serde(default)] $table: Vec<Arc<$row>>,)*
         }
@@ -181,6 +183,7 @@ pub struct Library {
     style_ids: FxHashMap<Ustr, usize>,
     pub styles: Vec<Arc<routing::Style>>,
     pub safeguards: Vec<Arc<rows::Safeguard>>,
+    pub swaps: Vec<Arc<rows::Swap>>,
     pub file_routes: Vec<Arc<routing::FileRoute>>,
     /// The last word of every call that declares or mounts a route.
     pub routing_words: FxHashSet<Ustr>,
@@ -200,6 +203,7 @@ impl Library {
             styles: Vec::new(),
             file_routes: Vec::new(),
             safeguards: Vec::new(),
+            swaps: Vec::new(),
             routing_words: FxHashSet::default(),
             page_words: FxHashSet::default(),
         };
@@ -210,6 +214,7 @@ impl Library {
     fn add(&mut self, file: &ModelFile) {
         self.packages.extend(file.packages.iter().map(|name| normal_package_name(name)));
         self.safeguards.extend(file.safeguard.iter().cloned());
+        self.swaps.extend(file.swap.iter().cloned());
         self.file_routes.extend(file.file_route.iter().cloned());
         for style in &file.style {
             self.style_ids.entry(style.id).or_insert(self.styles.len());

@@ -173,6 +173,29 @@ pub struct Safeguard {
     pub note: String,
 }
 
+/// Two ways to use a value. A change that moves a value from the first to the second makes a flaw.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Swap {
+    /// Calls, members that are assigned, and entries of objects, by the names that one file's imports give them.
+    pub safe: Vec<Pattern>,
+    pub r#unsafe: Vec<Pattern>,
+    /// The call is unsafe only with this keyword set to true.
+    pub option: Option<Ustr>,
+    pub rule: SinkKind,
+    /// What now happens to the value, such as "run by a shell".
+    pub note: String,
+}
+
+impl Swap {
+    pub fn names(patterns: &[Pattern], dotted: &str) -> bool {
+        patterns.iter().flat_map(|pattern| &pattern.0).any(|steps| match &steps[..] {
+            [any, member] if *any == "?" => dotted.rsplit_once('.').is_some_and(|(_, last)| *member == last),
+            steps => steps.iter().map(Ustr::as_str).eq(dotted.split('.')),
+        })
+    }
+}
+
 /// A call that fills in a page template from the project's files.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
