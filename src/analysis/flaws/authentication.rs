@@ -53,6 +53,13 @@ fn is_near(first: &EntryPoint, second: &EntryPoint) -> bool {
 
 /// Signing up, signing in and redeeming a token come before there is a caller to ask about.
 fn takes_credential(entry: &Entry) -> bool {
+    let last = entry.point.route.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    if entry.point.method == "POST"
+        && ["user", "users", "account", "accounts"].contains(&last)
+        && !words::has_word(&entry.point.route, "admin*")
+    {
+        return true;
+    }
     let mut columns = entry
         .run
         .log

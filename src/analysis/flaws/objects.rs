@@ -7,6 +7,7 @@ use super::Entry;
 use super::describe::{self, Trace};
 use super::resources::{Resources, normal_name};
 use super::ties::{Tie, Use, reaches, uses_of};
+use crate::analysis::domain::known::Passed;
 use crate::analysis::domain::label::{Origin, Source};
 use crate::analysis::output::{
     Analysis, Confidence, Flaw, Guard, GuardKind, InputKind, Protection, Step, StepRole, Strength,
@@ -131,12 +132,12 @@ fn untied(program: &Program, used: &Use, alike: &[&Use], resources: &Resources) 
     });
     let owner = resources.owner(&used.resource);
     let is_authenticated = entry.run.guards.iter().any(|guard| guard.tested.is_some());
-    let neglected = entry
-        .run
-        .log
-        .neglected
-        .iter()
-        .find(|neglected| neglected.guard.as_ref().is_some_and(|guard| guard.kind == GuardKind::Object));
+    let tests_key = |guard: &Passed| {
+        let accesses = &entry.run.log.accesses;
+        guard.kind == GuardKind::Object
+            && guard.subjects.iter().any(|subject| reaches(accesses, subject, &label.source, 3))
+    };
+    let neglected = entry.run.log.neglected.iter().find(|neglected| neglected.guard.as_ref().is_some_and(tests_key));
     let claims_identity = column.or(label.source.last_field()).is_some_and(|name| words::names_personal_owner(&name))
         && !words::names_principal(&used.resource);
     let is_personal = owner.is_some_and(|(field, _)| words::names_personal_owner(field));

@@ -6,7 +6,7 @@ use crate::analysis::domain::value::{Args, Closure, Shape, Value};
 use crate::analysis::domain::word;
 use crate::analysis::words;
 use crate::rules::models::routing::{Parameter, Style};
-use crate::rules::models::rows::InputKind;
+use crate::rules::models::rows::{InputKind, Type};
 use crate::rules::models::{Kinds, Language};
 use crate::syntax::ir::{Name, Param, ParamKind};
 
@@ -64,8 +64,26 @@ impl Machine<'_> {
             }
         } else if let Some(kind) = style.rest {
             self.plain_arguments(&closure, params, kind, &mut args);
+            self.hold_to_hints(outer, params, &mut args);
         }
         args
+    }
+
+    fn hold_to_hints(&mut self, handler: &Closure, params: &[Param], args: &mut Args) {
+        let mut decorators =
+            handler.nest().flat_map(|closure| closure.layers.iter()).flat_map(|layer| layer.value.foreigns());
+        if !decorators.any(|node| {
+            self.rows_of::<Type>(node.callee()).chain(self.rows_of::<Type>(node)).any(|row| row.enforces_hints)
+        }) {
+            return;
+        }
+        let inner = handler.innermost();
+        for (name, value) in &mut args.keywords {
+            if let Some(hint) = params.iter().find(|param| param.name == *name).and_then(|param| param.hint.as_ref()) {
+                let hint = self.eval_later(inner.function, inner.scope, true, hint);
+                *value = self.narrow(std::mem::take(value), &hint);
+            }
+        }
     }
 
     fn plain_arguments(&mut self, closure: &Closure, params: &[Param], kind: InputKind, args: &mut Args) {

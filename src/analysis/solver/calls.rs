@@ -401,9 +401,19 @@ impl<'a> Machine<'a> {
     }
 
     pub fn awaited(&mut self, value: Value) -> Value {
-        if !value.shapes().iter().any(|shape| matches!(shape, Shape::Promise(..))) {
-            return value;
+        let is_promise = |value: &Value| value.shapes().iter().any(|shape| matches!(shape, Shape::Promise(..)));
+        // `Promise.all` gives its list back, and awaiting it awaits each item.
+        if let Some(items) =
+            self.exact_items(&value).filter(|items| items.iter().any(is_promise)).map(<[Value]>::to_vec)
+        {
+            let items =
+                items.into_iter().map(|item| if is_promise(&item) { self.settled(item) } else { item }).collect();
+            return self.new_list(items);
         }
+        if is_promise(&value) { self.settled(value) } else { value }
+    }
+
+    fn settled(&mut self, value: Value) -> Value {
         let parts = value.shapes().iter().map(|shape| match shape {
             Shape::Promise(result, gained) => {
                 self.known = self.known.and(gained);

@@ -30,9 +30,11 @@ impl<'a> Machine<'a> {
                 }
             }
             Expr::Index(base, key, span) => {
+                let from_end = places_from_end(key);
                 let (base, key) = (self.eval(frame, base), self.eval(frame, key));
                 self.go_to(frame, *span);
-                self.index(&base, &key)
+                let position = from_end.and_then(|places| Some(self.exact_items(&base)?.len() as i64 - places));
+                self.index(&base, &position.map_or(key, |position| Shape::Constant(Constant::Integer(position)).into()))
             }
             Expr::Slice(base) => {
                 let base = self.eval(frame, base);
@@ -352,5 +354,20 @@ impl<'a> Machine<'a> {
             self.aside(|machine| machine.call(&tag, &Args::of([props])));
         }
         Value::UNKNOWN
+    }
+}
+
+/// The `1` of `items[items.length - 1]` and of `items[-1]`.
+fn places_from_end(key: &Expr) -> Option<i64> {
+    match key {
+        Expr::Constant(Constant::Integer(position @ ..0)) => position.checked_neg(),
+        Expr::Binary(Operator::Arithmetic, left, right, _) => match (&**left, &**right) {
+            (Expr::Member(_, name, _), Expr::Constant(Constant::Integer(places @ 1..=3))) if *name == "length" => {
+                Some(*places)
+            }
+            (Expr::Unknown, Expr::Constant(Constant::Integer(places @ 1..))) => Some(*places),
+            _ => None,
+        },
+        _ => None,
     }
 }

@@ -16,12 +16,13 @@ use crate::syntax::ir::Name;
 const WRAPPERS: [&str; 5] = ["data", "value", "validated_data", "cleaned_data", "output"];
 /// Members of a form or a serializer that are not its data.
 const FORM_STATE: [&str; 4] = ["instance", "context", "fields", "request"];
+const OWN_VALIDATORS: [&str; 2] = ["__get_pydantic_core_schema__", "__get_validators__"];
 
 impl Machine<'_> {
     /// The value, known to have passed the schema.
     pub fn narrow(&mut self, value: Value, schema: &Value) -> Value {
         let mut clears: Option<Kinds> = None;
-        let (mut value, mut constrained) = (value, Kinds::NONE);
+        let (mut value, mut constrained, mut doubts) = (value, Kinds::NONE, Kinds::NONE);
         for shape in schema.shapes() {
             let (kinds, fields) = match shape {
                 // In `Annotated[str, Field(pattern=…)]` both hold.
@@ -31,6 +32,10 @@ impl Machine<'_> {
                 }
                 Shape::Foreign(node) => self.foreign_schema(node),
                 Shape::Object(id) if self.heap.get(*id).class().is_some() => {
+                    // A type with a validator of its own, which bugb does not run.
+                    if OWN_VALIDATORS.iter().any(|name| self.heap.get(*id).field((*name).into()).is_some()) {
+                        doubts = Kinds::ALL;
+                    }
                     let bases = self.foreign_bases(*id);
                     let kinds = bases
                         .iter()
@@ -46,7 +51,7 @@ impl Machine<'_> {
             value = fields.map_or(value.clone(), |fields| value.with_shape(Shape::Typed(fields)));
         }
         let here = self.here();
-        value.relabelled(|label| label.protect(&here, clears.unwrap_or_default() | constrained, Kinds::NONE))
+        value.relabelled(|label| label.protect(&here, clears.unwrap_or_default() | constrained, doubts))
     }
 
     fn is_constraint(&self, node: &Arc<Foreign>) -> bool {

@@ -158,6 +158,9 @@ pub struct Type {
     pub of: Option<Selector>,
     /// The argument that holds a regular expression.
     pub pattern: Option<Selector>,
+    /// As a decorator, it holds the function's arguments to their type hints.
+    #[serde(default)]
+    pub enforces_hints: bool,
 }
 
 /// The safe way to do something, whose loss from a file is a flaw while the file still does it.
