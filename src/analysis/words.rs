@@ -206,7 +206,7 @@ pub fn names_public(route: &str) -> bool {
          version webhook* hook* public reset forgot verify confirm activate invit* unsubscribe token share* static assets favicon robots \
          sitemap manifest well docs swagger openapi setup install captcha embed* metrics authenticate* authorize recover* \
          resend confirm* verif* opensearch otp totp 2fa mfa magic onboard* locale* i18n language translations about \
-         privacy terms contact feed rss atom oembed webfinger nodeinfo badge* guest anonymous refresh csrf heartbeat \
+         privacy terms contact feedback feed rss atom oembed webfinger nodeinfo badge* guest anonymous refresh csrf heartbeat \
          alive 404 500 error offline",
         )
 }

@@ -17,6 +17,7 @@ use super::output::{Analysis, EntryPoint, Posture};
 use super::program::Program;
 use super::solver::World;
 use super::solver::log::Log;
+use super::words;
 pub use regressions::flaws_against;
 pub use weakened::{Version, is_protective, weakened};
 
@@ -26,13 +27,20 @@ struct Entry<'r> {
     point: EntryPoint,
     /// Its code or its framework's settings say that anyone may call it.
     public: bool,
+    /// Another service signs what it sends here, so the ids in it are not the caller's choice.
+    signed: bool,
 }
 
 pub fn gather<'a>(world: &'a World<'a>, runs: &[Run], loading: &Log) -> Analysis {
     let program = world.program;
     let entries: Vec<_> = runs
         .par_iter()
-        .map(|run| Entry { run, point: describe::entry_point(program, run), public: is_marked_public(program, run) })
+        .map(|run| Entry {
+            run,
+            point: describe::entry_point(program, run),
+            public: is_marked_public(program, run),
+            signed: is_signed(program, run),
+        })
         .collect();
     let resources = resources::Resources::of(world);
     let mut analysis = Analysis::default();
@@ -62,6 +70,14 @@ pub fn gather<'a>(world: &'a World<'a>, runs: &[Run], loading: &Log) -> Analysis
     analysis.limits.sort();
     analysis.limits.dedup();
     analysis
+}
+
+fn is_signed(program: &Program, run: &Run) -> bool {
+    let verifies =
+        |name: &str| words::has_word(name, "signature hmac") && words::has_word(name, "verif* valid* check*");
+    // SAML's assertion consumer service.
+    words::has_word(&run.plan.route, "acs")
+        || run.log.called.iter().any(|function| verifies(&program.function(*function).header.name))
 }
 
 /// `@public-route` in a comment on the route's declaration or its handler.

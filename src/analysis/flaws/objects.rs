@@ -127,6 +127,7 @@ fn untied(program: &Program, used: &Use, alike: &[&Use], resources: &Resources) 
     let open = handlers(&|other| {
         other.tie == Tie::None
             && other.hedged.is_none()
+            && !other.entry.signed
             && (other.access.effect != Effect::Read) == is_change
             && has_same_callers(entry, other.entry)
     });
@@ -144,7 +145,7 @@ fn untied(program: &Program, used: &Use, alike: &[&Use], resources: &Resources) 
     // A field with members of its own is a record that a form looked up, or one of a list of other people.
     let is_looked_up =
         (input.kind == InputKind::Form || used.access.effect == Effect::Create) && input.fields.len() > 1;
-    let is_doubtful = is_looked_up || used.hedged.is_some() || used.access.guessed;
+    let is_doubtful = is_looked_up || used.hedged.is_some() || used.access.guessed || entry.signed;
     let is_plain_id = input.kind == InputKind::Path
         || input.fields.last().is_some_and(|name| {
             words::names_key(name)
@@ -155,6 +156,10 @@ fn untied(program: &Program, used: &Use, alike: &[&Use], resources: &Resources) 
         || (!used.access.counts
             && !words::names_principal(&used.resource)
             && !super::authentication::changes_state(entry));
+    let is_named_in_path = input.kind == InputKind::Path
+        && !used.access.counts
+        && !words::names_principal(&used.resource)
+        && input.fields.last().is_some_and(|name| words::names_key(name));
     let role_needs_tie = || {
         let roles = |entry: &Entry| {
             let roles = entry.point.guards.iter().filter(|guard| guard.kind == GuardKind::Role);
@@ -184,7 +189,7 @@ fn untied(program: &Program, used: &Use, alike: &[&Use], resources: &Resources) 
         }
         () if is_plain_id
             && !is_doubtful
-            && (is_exposed || (input.kind == InputKind::Path && !used.access.counts))
+            && (is_exposed || is_named_in_path)
             && !used.has_parent
             && used.access.effect != Effect::Create
             && checks_its_parent(used, resources) =>

@@ -239,6 +239,13 @@ fn prefix_effects(label: &Label, prefix: Option<&str>) -> [Effect; 2] {
         Some("//" | "/\\") => [NOTHING, Effect::doubting(Kinds::ORIGIN)],
         Some("-" | "--") => [NOTHING, Effect::proving(no_option)],
         _ if normalised => [Effect::proving(Kinds::PATHS), NOTHING],
+        // A piece that starts with a whole origin is itself the address, as one line of a list is.
+        Some(prefix)
+            if label.marks.contains(Marks::PART)
+                && prefix.split_once("://").is_some_and(|(_, rest)| rest.contains('/')) =>
+        {
+            [Effect::doubting(Kinds::ORIGIN), NOTHING]
+        }
         _ if label.marks.contains(Marks::PART) => [NOTHING, NOTHING],
         Some(prefix) => {
             let rest = prefix.split_once("//").map_or(prefix, |(_, rest)| rest);

@@ -8,7 +8,8 @@ use crate::rules::models::Kinds;
 use crate::rules::models::rows::Operation;
 use crate::syntax::ir::{Constant, Name};
 
-const MAX_DEPTH: u32 = 4;
+/// A filter that reaches its user through three relations is eight objects deep.
+const MAX_DEPTH: u32 = 8;
 const MAX_WIDTH: usize = 64;
 
 impl Machine<'_> {

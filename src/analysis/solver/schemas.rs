@@ -9,7 +9,7 @@ use crate::analysis::domain::label::{Label, activations};
 use crate::analysis::domain::value::{Applied, Args, Foreign, Shape, Value};
 use crate::analysis::words;
 use crate::rules::models::rows::{InputKind, Type};
-use crate::rules::models::{Kinds, Language};
+use crate::rules::models::{Kinds, Language, SinkKind};
 use crate::syntax::ir::Name;
 
 /// Members through which validators hand over the data itself.
@@ -35,6 +35,10 @@ impl Machine<'_> {
                     // A type with a validator of its own, which bugb does not run.
                     if OWN_VALIDATORS.iter().any(|name| self.heap.get(*id).field((*name).into()).is_some()) {
                         doubts = Kinds::ALL;
+                    }
+                    // Whether a validated class drops the fields that it does not declare is set elsewhere.
+                    if !self.is_python() {
+                        doubts |= SinkKind::MassAssignment.into();
                     }
                     let bases = self.foreign_bases(*id);
                     let kinds = bases
