@@ -226,3 +226,8 @@ impl Flaw {
             && (&self.entry.method, &self.entry.route) == (&other.entry.method, &other.entry.route)
     }
 }
+
+/// The note of the step that says where a base had a check.
+pub(super) fn loss_note(path: &str, line: u32) -> String {
+    format!("the check that was at {path}:{line} no longer protects this")
+}

@@ -251,6 +251,14 @@ pub enum Arg {
     SpreadKeywords(Expr),
 }
 
+impl Arg {
+    pub fn value(&self) -> &Expr {
+        let (Self::Positional(value) | Self::Keyword(_, value) | Self::Spread(value) | Self::SpreadKeywords(value)) =
+            self;
+        value
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Item {
     One(Expr),
@@ -263,6 +271,13 @@ pub enum Entry {
     Named(Name, Expr),
     Computed(Expr, Expr),
     Spread(Expr),
+}
+
+impl Entry {
+    pub fn value(&self) -> &Expr {
+        let (Self::Named(_, value) | Self::Computed(_, value) | Self::Spread(value)) = self;
+        value
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -106,16 +106,10 @@ fn visit_expr(expr: &Expr, visit: &mut impl FnMut(&Expr)) {
         Expr::Choice(parts, _) => parts.iter().for_each(inner),
         Expr::Assign(assign) => inner(&assign.value),
         Expr::List(items) => items.iter().for_each(|(Item::One(item) | Item::Spread(item))| inner(item)),
-        Expr::Object(entries) => entries
-            .iter()
-            .for_each(|(Entry::Named(_, value) | Entry::Computed(_, value) | Entry::Spread(value))| inner(value)),
+        Expr::Object(entries) => entries.iter().map(Entry::value).for_each(inner),
         Expr::Call(call) => {
             inner(&call.callee);
-            call.args.iter().for_each(
-                |(Arg::Positional(arg) | Arg::Keyword(_, arg) | Arg::Spread(arg) | Arg::SpreadKeywords(arg))| {
-                    inner(arg)
-                },
-            );
+            call.args.iter().map(Arg::value).for_each(inner);
         }
         Expr::Collect { statements, .. } => visit_block(statements, visit),
         _ => {}

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::authentication::{AUTHENTICATION, AUTHORIZATION, is_public_by_nature, missing_guard};
 use crate::analysis::output::{
-    Analysis, Confidence, EntryPoint, Flaw, Guard, GuardKind, Posture, Step, StepRole, Strength,
+    Analysis, Confidence, EntryPoint, Flaw, Guard, GuardKind, Posture, Step, StepRole, Strength, loss_note,
 };
 use crate::analysis::words;
 
@@ -99,7 +99,7 @@ fn lost_checks(tip: &Analysis, base: &Analysis) -> Vec<Flaw> {
             return None;
         }
         let mut flaw = Flaw { confidence: Confidence::High, ..flaw.clone() };
-        let note = format!("the check that was at {}:{} no longer protects this", had.check.path, had.check.span.line);
+        let note = loss_note(&had.check.path, had.check.span.line);
         flaw.trace.insert(1, handler_step(&flaw.entry, note));
         Some(flaw)
     };

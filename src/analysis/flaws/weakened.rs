@@ -7,7 +7,7 @@ use super::flows::{checks_on, finish, worst_flows};
 use super::resources::normal_name;
 use crate::analysis::domain::label::{Label, Marks, Origin, Site};
 use crate::analysis::entries::Run;
-use crate::analysis::output::{Confidence, EntryKind, Flaw, Step, StepRole};
+use crate::analysis::output::{Confidence, EntryKind, Flaw, Step, StepRole, loss_note};
 use crate::analysis::program::Program;
 use crate::analysis::solver::log::{Access, Flow};
 use crate::analysis::words;
@@ -89,7 +89,7 @@ fn lost_check(base: &Version, old: &Run, tip: &Version, run: &Run, flow: &Flow) 
 
 fn loss(base: &Version, check: Site, flaw: &Flaw) -> Step {
     let place = base.program.place(check);
-    let note = format!("the check that was at {}:{} no longer protects this", place.path, place.span.line);
+    let note = loss_note(&place.path, place.span.line);
     Step { role: StepRole::Check, place: flaw.entry.handler.clone(), note, function: Some(flaw.entry.handler.span) }
 }
 

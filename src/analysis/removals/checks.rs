@@ -29,15 +29,14 @@ pub fn sanitiser<'v>(change: &Change<'v>, was: &'v Form) -> Option<Removal<'v>> 
 /// Nothing that the change adds to the function tests the value, or gives it to a function that the base did not.
 pub fn validator<'v>(change: &Change<'v>, was: &'v Form) -> Option<Removal<'v>> {
     let (call, kind) = was.uses.iter().find_map(|call| Some((call, words::validator_by_name(&call.head)?)))?;
-    let count =
-        |version: &Version| calls(&version.forms).filter(|it| words::validator_by_name(&it.head).is_some()).count();
+    let count = |version: &Version| version.uses().filter(|it| words::validator_by_name(&it.head).is_some()).count();
     if was.defines.is_some() || count(change.tip) >= count(change.base) {
         return None;
     }
     let subject = &call.first.first()?.path;
     let reads_it = |form: &&Form| form.reads.iter().any(|read| related(&read.path, subject));
     let may_test = |form: &&Form| {
-        form.exit.is_some() || form.uses.iter().any(|new| calls(&change.base.forms).all(|old| old.head != new.head))
+        form.exit.is_some() || form.uses.iter().any(|new| change.base.uses().all(|old| old.head != new.head))
     };
     if change.added.iter().copied().filter(|form| form.scope == was.scope).filter(reads_it).any(|form| may_test(&form))
     {
@@ -57,8 +56,4 @@ pub fn validator<'v>(change: &Change<'v>, was: &'v Form) -> Option<Removal<'v>> 
     let defence = super::last_name(&call.head).to_owned();
     let message = format!("`{subject}` is now used without the test `{defence}`.");
     Some(Removal { rule: kind.rule(), left, was, defence, message })
-}
-
-fn calls(forms: &[Form]) -> impl Iterator<Item = &Use> {
-    forms.iter().flat_map(|form| &form.uses)
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::values::{Read, Reader, value_of};
+use super::values::{Read, Reader};
 use crate::analysis::domain::label::FunctionRef;
 use crate::analysis::program::Program;
 use crate::analysis::words;
@@ -103,7 +103,6 @@ impl Printer {
     fn add(&mut self, body: &Body, expr: &Expr, span: Option<Span>) {
         self.found = None;
         let bare = self.print(body, expr, true);
-        self.uses.clear();
         let text = self.print(body, expr, false);
         let bare = self.found.take().map(|(name, kind)| (bare, name, kind));
         let (defines, reads) = self.read(body, |reader| {
@@ -130,6 +129,10 @@ impl Printer {
     }
 
     fn note<'e>(&mut self, body: &Body, head: &str, parts: impl IntoIterator<Item = &'e Expr>) {
+        // Uses are those of the statement as it is written.
+        if self.unwraps {
+            return;
+        }
         let each: Vec<_> = self.read(body, |reader| parts.into_iter().map(|part| reader.reads([part])).collect());
         let (first, all) = (each.iter().find(|reads| !reads.is_empty()).cloned().unwrap_or_default(), each.concat());
         self.uses.push(Use { head: head.to_owned(), first, all, ..Use::default() });
@@ -144,7 +147,7 @@ impl Printer {
             Expr::Variable(Variable::Local(slot)) => self.imports.get(&body.locals[*slot as usize].name).cloned(),
             Expr::Variable(Variable::Outer { name, .. }) => self.imports.get(name).cloned(),
             Expr::Call(call) if self.imported(body, &call.callee)?.ends_with("promisify") => {
-                self.imported(body, value_of(call.args.first()?))
+                self.imported(body, call.args.first()?.value())
             }
             _ => None,
         }
@@ -227,7 +230,7 @@ impl Printer {
         }
         // The end of a long chain says all that is needed.
         let head = text[start..].rsplit([')', ']']).next().unwrap_or_default();
-        self.note(body, head, call.args.iter().map(value_of));
+        self.note(body, head, call.args.iter().map(Arg::value));
         if let Some(used) = self.uses.last_mut() {
             let option = |arg: &Arg| match arg {
                 Arg::Keyword(name, Expr::Constant(Constant::Bool(true))) => Some(*name),
@@ -238,7 +241,7 @@ impl Printer {
         text.push('(');
         for arg in &call.args {
             let name = if let Arg::Keyword(name, _) = arg { name.as_str() } else { "" };
-            self.write_named(body, name, value_of(arg), text);
+            self.write_named(body, name, arg.value(), text);
         }
         text.push(')');
     }
@@ -262,7 +265,7 @@ impl Printer {
     fn write_entries<'e>(&mut self, body: &Body, entries: impl Iterator<Item = &'e Entry>, text: &mut String) {
         text.push('{');
         for entry in entries {
-            let (Entry::Named(_, value) | Entry::Computed(_, value) | Entry::Spread(value)) = entry;
+            let value = entry.value();
             let name = if let Entry::Named(name, _) = entry { name.as_str() } else { "" };
             self.note(body, &format!(".{name}"), [value]);
             self.write_named(body, name, value, text);

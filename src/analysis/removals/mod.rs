@@ -11,7 +11,7 @@ mod values;
 mod versions;
 
 use super::domain::label::{FunctionRef, Site};
-use super::output::{Confidence, EntryKind, EntryPoint, Flaw, Step, StepRole};
+use super::output::{Confidence, EntryKind, EntryPoint, Flaw, Step, StepRole, loss_note};
 use super::program::Program;
 use super::words;
 use crate::syntax::facts::Dialect;
@@ -66,7 +66,7 @@ fn flaw(program: &Program, removal: Removal) -> Flaw {
     let place = program.place(Site { function, span: removal.left.span });
     let handler = if function.id == 0 { place.clone() } else { program.place(program.site(function)) };
     let step = |role, place, note| Step { role, place, note, function: program.function_span(function) };
-    let loss = format!("the check that was at {}:{} no longer protects this", place.path, removal.was.span.line);
+    let loss = loss_note(&place.path, removal.was.span.line);
     Flaw {
         rule: removal.rule.to_owned(),
         also_cwe: Vec::new(),

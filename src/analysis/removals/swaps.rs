@@ -26,17 +26,15 @@ pub fn safeguard<'v>(change: &Change<'v>, row: &Safeguard) -> Option<Removal<'v>
 
 /// `left` is a new statement.
 pub fn swap<'v>(change: &Change<'v>, left: &'v Form, rows: &[Arc<Swap>]) -> Option<Removal<'v>> {
-    let mut candidates = rows.iter().flat_map(|row| left.uses.iter().map(move |now| (row, now)));
+    let pairs = rows.iter().flat_map(|row| left.uses.iter().map(move |now| (row, now)));
+    let mut candidates = pairs.filter(|(row, now)| is_unsafe(row, now) || now.head == TEXT).peekable();
+    candidates.peek()?;
+    let in_scope = |forms: &[&'v Form]| -> Option<Vec<&'v Form>> {
+        let own: Vec<_> = forms.iter().copied().filter(|form| form.scope == left.scope).take(MAX_CHANGED + 1).collect();
+        (own.len() <= MAX_CHANGED).then_some(own)
+    };
+    let (gone, added) = (in_scope(&change.gone)?, in_scope(&change.added)?);
     candidates.find_map(|(row, now)| {
-        if !is_unsafe(row, now) && now.head != TEXT {
-            return None;
-        }
-        let in_scope = |forms: &[&'v Form]| -> Option<Vec<&'v Form>> {
-            let own: Vec<_> =
-                forms.iter().copied().filter(|form| form.scope == left.scope).take(MAX_CHANGED + 1).collect();
-            (own.len() <= MAX_CHANGED).then_some(own)
-        };
-        let (gone, added) = (in_scope(&change.gone)?, in_scope(&change.added)?);
         // A function may well return clean markup, and seldom a quoted command.
         let exposed = origins(&now.first, &added, row.rule == SinkKind::Xss);
         let (was, had, value) = uses(&gone).find_map(|(was, had)| {
@@ -57,8 +55,7 @@ pub fn swap<'v>(change: &Change<'v>, left: &'v Form, rows: &[Arc<Swap>]) -> Opti
                 form.defines.as_ref().is_some_and(|path| related(path, value))
                     && form.uses.iter().any(|call| cleans(row, call))
             });
-        let count =
-            |version: &Version| version.forms.iter().flat_map(|form| &form.uses).filter(|it| cleans(row, it)).count();
+        let count = |version: &Version| version.uses().filter(|it| cleans(row, it)).count();
         let has_moved = cleans(row, had) && count(change.tip) >= count(change.base);
         let defence = super::last_name(&had.head).to_owned();
         let message = format!("`{value}` went through `{defence}`, and is now {}.", row.note);

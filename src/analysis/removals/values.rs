@@ -1,7 +1,7 @@
 //! Which named values an expression is made of.
 
 use crate::analysis::words;
-use crate::syntax::ir::{Arg, Body, Constant, Entry, Expr, Item, Name, Operator, Stmt, Variable};
+use crate::syntax::ir::{Body, Constant, Entry, Expr, Item, Name, Operator, Stmt, Variable};
 
 /// A variable, with the members that are read from it: `user.name`.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,11 +15,6 @@ pub struct Read {
 pub fn related(first: &str, second: &str) -> bool {
     let holds = |outer: &str, inner: &str| inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('.'));
     first == second || holds(first, second) || holds(second, first)
-}
-
-pub fn value_of(arg: &Arg) -> &Expr {
-    let (Arg::Positional(value) | Arg::Keyword(_, value) | Arg::Spread(value) | Arg::SpreadKeywords(value)) = arg;
-    value
 }
 
 pub struct Reader<'r> {
@@ -69,9 +64,7 @@ impl Reader<'_> {
             Expr::Choice(parts, _) => parts[1..].iter().for_each(inner),
             Expr::Text(parts) | Expr::Sequence(parts) => parts.iter().for_each(inner),
             Expr::List(items) => items.iter().for_each(|(Item::One(item) | Item::Spread(item))| inner(item)),
-            Expr::Object(entries) => entries
-                .iter()
-                .for_each(|(Entry::Named(_, value) | Entry::Computed(_, value) | Entry::Spread(value))| inner(value)),
+            Expr::Object(entries) => entries.iter().map(Entry::value).for_each(inner),
             Expr::Collect { statements, .. } => {
                 for statement in statements {
                     if let Stmt::Each { of, .. } = statement {
@@ -89,7 +82,7 @@ impl Reader<'_> {
                     self.gather(receiver, direct && !cleans, found);
                 }
                 let joins = ["format", "join", "concat", "str", "String", "push", "append"].contains(&name.as_str());
-                call.args.iter().for_each(|arg| self.gather(value_of(arg), direct && joins, found));
+                call.args.iter().for_each(|arg| self.gather(arg.value(), direct && joins, found));
             }
             _ => {}
         }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::forms::{self, Form};
+use super::forms::{self, Form, Use};
 use crate::analysis::program::Program;
 
 pub struct Version {
@@ -19,6 +19,10 @@ impl Version {
 
     pub fn count(&self, text: &str) -> usize {
         self.counts.get(text).copied().unwrap_or(0)
+    }
+
+    pub fn uses(&self) -> impl Iterator<Item = &Use> {
+        self.forms.iter().flat_map(|form| &form.uses)
     }
 
     fn lacking_from(&self, other: &Self) -> Vec<&Form> {

@@ -43,7 +43,7 @@ impl<'a> Machine<'a> {
     }
 
     fn eval_arg(&mut self, frame: &mut Frame<'a>, arg: &Arg, args: &mut Args) {
-        let (Arg::Positional(expr) | Arg::Keyword(_, expr) | Arg::Spread(expr) | Arg::SpreadKeywords(expr)) = arg;
+        let expr = arg.value();
         let value = self.eval(frame, expr);
         match arg {
             Arg::Positional(_) => args.positional.push(value),
