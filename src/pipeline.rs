@@ -3,19 +3,18 @@
 mod assembly;
 mod censored;
 mod change;
+mod conclusion;
 mod coverage;
 mod engagement;
+mod entitlement_history;
 mod evaluate;
 mod evidence;
-mod files;
 mod hidden;
-mod history;
 mod inventory;
-mod judge;
+mod jobs;
 mod links;
 mod memory;
 mod outcome;
-mod past;
 mod policy;
 mod progress;
 mod renames;
@@ -24,6 +23,7 @@ mod rule_set;
 mod runs;
 mod scan;
 mod scripts;
+mod sent_secrets;
 mod sights;
 mod switches;
 mod threads;
@@ -38,7 +38,6 @@ pub use change::{Change, Push};
 use change::{Origin, Plan, Side};
 use coverage::Comparison;
 use evidence::Evidence;
-use history::History;
 use memory::Layer;
 pub use outcome::*;
 use policy::Policy;
@@ -46,6 +45,7 @@ use progress::Progress;
 use rayon::prelude::*;
 pub use rule_set::RuleSet;
 use runs::Sharing;
+use sent_secrets::History;
 pub use threads::catch_panic;
 
 use crate::analysis::Cancel;
@@ -99,9 +99,9 @@ pub struct Pipeline {
 #[derive(Default)]
 struct Memory {
     rules: Option<Arc<RuleSet>>,
-    facts: Layer<files::Parsed>,
+    facts: Layer<jobs::Parsed>,
     texts: Layer<Arc<str>>,
-    searched: Layer<files::Searched>,
+    searched: Layer<jobs::Searched>,
     scans: Layer<Arc<scan::Scan>>,
     scripts: Layer<bool>,
     runs: runs::Runs,
@@ -246,7 +246,7 @@ impl Run<'_> {
         self.recall_entitlements(&mut outcome)?;
         outcome.engage(self.request, self.workspace)?;
         self.recall_decisions(&mut outcome)?;
-        outcome.judge(self.request, &leaks.reasons);
+        outcome.conclude(self.request, &leaks.reasons);
         if outcome.trusted.is_none() {
             outcome.gate.lifted.extend(policy.switched_off(evidence(0), &base_evidence));
         }

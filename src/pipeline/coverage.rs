@@ -3,8 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::evidence::Evidence;
-use super::files::{Failure, Job};
 use super::inventory::LeftOut;
+use super::jobs::{Failure, Job};
 use super::{Coverage, Gap};
 use crate::analysis::FileRole;
 use crate::repo::{File, ObjectId, ReadError, Snapshot};

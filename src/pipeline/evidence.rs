@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::change::Side;
-use super::files::{self, Job, Parsed, Results, Searched};
 use super::inventory::Inventory;
+use super::jobs::{self, Job, Parsed, Results, Searched};
 use super::policy::Policy;
 use super::scan::Scan;
 use super::{RuleSet, Run, timings};
@@ -57,7 +57,7 @@ impl<'r> Run<'r> {
         let more: Vec<Job> = more.collect();
         add_media(&mut inventories[..compared], &more, policy);
         let (jobs, caches) = (search_jobs(&inventories).chain(more), (&mut self.memory.searched, store));
-        let searched = files::work_through(jobs, caches, (self.progress, "searching"), files::search);
+        let searched = jobs::work_through(jobs, caches, (self.progress, "searching"), jobs::search);
         timings::lap("searching for secrets");
         let (scans, parsed) = self.scan(&inventories, &searched)?;
         let gathered = Gathered { sides, inventories, scans, searched, parsed, rules: &policy.rules, store };

@@ -123,7 +123,7 @@ impl Evaluated {
 
     /// The same with its secrets masked, for showing. `None` for a file that is not text.
     pub fn masked_source(&self, path: &str) -> Option<String> {
-        let text = self.source(path).filter(|text| super::files::is_text(path, text))?;
+        let text = self.source(path).filter(|text| super::jobs::is_text(path, text))?;
         let spans = self.secrets.iter().filter(|(file, _)| file == path).map(|(_, span)| *span);
         let masked = syntax::secrets::mask_spans(&text, spans);
         // Quotes stay, so that a parser still sees where each string ends.

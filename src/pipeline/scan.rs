@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::assembly::Assembly;
-use super::files::{self, Failure, Job, Parsed, Results, Searched};
 use super::inventory::{Inventory, Source};
+use super::jobs::{self, Failure, Job, Parsed, Results, Searched};
 use super::memory::Layer;
 use super::progress::Progress;
 use super::runs::Sharing;
@@ -60,7 +60,7 @@ impl Run<'_> {
         let remembered: Vec<_> = distinct.map(|(_, it)| (it, self.memory.scans.get(it.key))).collect();
         let mut scans: Vec<(&Inventory, Option<Arc<Scan>>)> = remembered
             .into_par_iter()
-            .map(|(it, scan)| (it, scan.or_else(|| files::load(store, it.key)).filter(|scan| scan.still_holds(it))))
+            .map(|(it, scan)| (it, scan.or_else(|| jobs::load(store, it.key)).filter(|scan| scan.still_holds(it))))
             .collect();
 
         timings::lap("reading earlier results");
@@ -73,7 +73,7 @@ impl Run<'_> {
             if !inventory.has_unsaved() {
                 self.memory.runs.release(inventory.key);
                 if self.memory.scans.release(inventory.key) {
-                    files::save(store, inventory.key, scan);
+                    jobs::save(store, inventory.key, scan);
                 }
             }
         }
@@ -93,7 +93,7 @@ impl Run<'_> {
         let jobs = inventories.iter().flat_map(|it| {
             it.sources
                 .iter()
-                .map(|source| job(it.snapshot, source.file, files::facts_key(source.file, source.dialect, digest)))
+                .map(|source| job(it.snapshot, source.file, jobs::facts_key(source.file, source.dialect, digest)))
         });
         let parsed = AtomicUsize::new(0);
         let parse = |job: &Job| {
@@ -105,14 +105,14 @@ impl Run<'_> {
         let prepare = || analysis::prepare(sources.map(|source| source.dialect), rules);
         let fetch_runs = || (self.sharing != Sharing::None).then(|| self.memory.runs.fetch(self.workspace));
         let (facts, _) = rayon::join(
-            || files::work_through(jobs, (&mut self.memory.facts, store), (progress, "parsing"), parse),
+            || jobs::work_through(jobs, (&mut self.memory.facts, store), (progress, "parsing"), parse),
             || rayon::join(prepare, fetch_runs),
         );
         timings::note_parsed(parsed.into_inner(), facts.len());
         let jobs =
-            inventories.iter().flat_map(|it| it.texts.iter().map(|file| job(it.snapshot, file, files::text_key(file))));
+            inventories.iter().flat_map(|it| it.texts.iter().map(|file| job(it.snapshot, file, jobs::text_key(file))));
         let decode = |job: &Job| Ok(Arc::from(syntax::decode(&job.read()?)));
-        let texts = files::work_through(jobs, (&mut self.memory.texts, store), (progress, "reading"), decode);
+        let texts = jobs::work_through(jobs, (&mut self.memory.texts, store), (progress, "reading"), decode);
 
         timings::lap("parsing and reading facts");
         let (request, policy) = (self.request, self.policy);
@@ -124,7 +124,7 @@ impl Run<'_> {
                 let job = Job::search(inventory.snapshot, file).quoting(key, searched);
                 let parse = |job: &Job| Ok(syntax::read_packed_facts(&job.read()?, dialect, rules).map(Arc::new));
                 let caches = (&mut Layer::default(), store);
-                files::work_through([job].into_iter(), caches, (&Progress::start(false), ""), parse)[&key].clone()
+                jobs::work_through([job].into_iter(), caches, (&Progress::start(false), ""), parse)[&key].clone()
             };
             let assembly = Assembly { inventory, policy, store, facts: &facts, texts: &texts, unpack: &unpack };
             let (mut scan, mut project) = assembly.finish();

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Run;
 use super::evidence::Evidence;
-use super::files::{self, Job};
+use super::jobs::{self, Job};
 use crate::repo::{File, Key};
 
 /// Where a type of file keeps its script.
@@ -79,7 +79,7 @@ impl Run<'_> {
             job.read().map(|bytes| Holder::of_path(&job.file.path).is_some_and(|it| it.holds_script(&bytes)))
         };
         let caches = (&mut self.memory.scripts, self.workspace.store());
-        let found = files::work_through(holders.iter().map(job), caches, (self.progress, "reading"), look);
+        let found = jobs::work_through(holders.iter().map(job), caches, (self.progress, "reading"), look);
         let gap = |holder: &(&'a File, Holder)| match (&found[&job(holder).key], holder.1) {
             (Ok(true), _) => Some((holder.0.path.as_str(), holder.1.reason().to_owned())),
             (Ok(false), _) | (Err(_), Holder::Program) => None,

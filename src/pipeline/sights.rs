@@ -8,7 +8,7 @@ use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Evaluated, Outcome, Run, files};
+use super::{Evaluated, Outcome, Run, jobs};
 use crate::analysis::{Place, StepRole};
 use crate::findings::{Check, Finding, Sight, Status, short_hash};
 use crate::repo::{File, Key, ObjectId, Store};
@@ -73,7 +73,7 @@ impl Run<'_> {
         let store = self.workspace.store();
         let excluded = self.policy.settings.exclude.written().join("\n");
         let key = Key::of(&[b"sights", &self.policy.rules.digest, excluded.as_bytes(), commit.as_bytes()]);
-        if let Some(sights) = files::load(store, key) {
+        if let Some(sights) = jobs::load(store, key) {
             return Ok(sights);
         }
         let sides = [self.side_of(&self.workspace.require_git()?.require(&commit.to_string())?)?];
@@ -83,7 +83,7 @@ impl Run<'_> {
         let old = then.records.decisions.iter().filter(|decision| decision.lacks_sight());
         let sights = old.filter_map(|decision| Some((decision.to_toml(), sights_for(decision, &then)?))).collect();
         if gathered.evidence(0).scan.unread.is_empty() {
-            files::save(store, key, &sights);
+            jobs::save(store, key, &sights);
         }
         Ok(sights)
     }
@@ -167,7 +167,7 @@ impl<'a> Reader<'a> {
             format!("{ids:?}").as_bytes(),
         ]);
         let id_of = |from: &str, module: &str| self.module(from, module).map(|file| file.id.to_string());
-        if let Some(Cached(sight, imports)) = files::load(self.store, key)
+        if let Some(Cached(sight, imports)) = jobs::load(self.store, key)
             && imports.iter().all(|(from, module, id)| id_of(from, module) == *id)
         {
             return sight;
@@ -180,7 +180,7 @@ impl<'a> Reader<'a> {
         let is_whole =
             self.parsed.borrow().iter().all(|(path, code)| code.is_some() || Dialect::of_script(path).is_none());
         if is_whole && !files.iter().any(|file| file.is_unsaved()) {
-            files::save(self.store, key, &Cached(sight.clone(), imports.into_inner()));
+            jobs::save(self.store, key, &Cached(sight.clone(), imports.into_inner()));
         }
         sight
     }

@@ -12,7 +12,7 @@ use crate::findings::{Finding, Reach, Seats, Status};
 use crate::model::{Claim, Kind, Located, Threat, ThreatModel, one_line};
 
 /// One side's records, made ready for all of its findings.
-pub struct Judge<'a> {
+pub struct Assessor<'a> {
     pub side: Side<'a>,
     pub policy: &'a Policy<'a>,
     /// Under `--policy-from`, these three hold only what that revision holds too.
@@ -27,7 +27,7 @@ pub struct Judge<'a> {
     own_seats: Rc<Seats<'a>>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Assessor<'a> {
     pub fn new(side: Side<'a>, bases: &[Base<'a>], policy: &'a Policy<'a>) -> Self {
         let authority = policy.trusted.unwrap_or(side);
         let model =
@@ -61,7 +61,7 @@ impl<'a> Judge<'a> {
         let measurement = self.policy.measurements.get(&finding.identity.hex);
         let naming = self.entitlements.iter().filter(|standing| standing.names(&asset, &threat));
         Case {
-            judge: self,
+            assessor: self,
             finding,
             near: self.seats.near(&self.model, finding),
             entitlements: naming.map(|standing| (standing, standing.obstacle(finding, measurement))).collect(),
@@ -96,7 +96,7 @@ impl<'a> Judge<'a> {
 }
 
 pub struct Case<'a> {
-    pub judge: &'a Judge<'a>,
+    pub assessor: &'a Assessor<'a>,
     pub finding: &'a Finding,
     pub asset: String,
     pub threat: Threat,
@@ -112,7 +112,7 @@ pub struct Case<'a> {
 
 impl<'a> Case<'a> {
     pub fn model(&self) -> &'a ThreatModel {
-        &self.judge.model
+        &self.assessor.model
     }
 
     fn names_threat(&self, located: &Located) -> bool {
@@ -149,8 +149,8 @@ impl<'a> Case<'a> {
 
     /// The `@exposes` and `@confirmed` that speak of this finding.
     pub fn exposures(&self) -> impl Iterator<Item = &'a Located> {
-        let model = self.judge.side.model;
-        self.judge.own_seats.exposures(model, self.finding).into_iter().map(|at| &model.annotations[at])
+        let model = self.assessor.side.model;
+        self.assessor.own_seats.exposures(model, self.finding).into_iter().map(|at| &model.annotations[at])
     }
 
     pub fn effective_entitlement(&self) -> Option<&'a Standing> {
@@ -158,7 +158,7 @@ impl<'a> Case<'a> {
     }
 
     pub fn live_decision(&self) -> Option<&'a Decision> {
-        self.decision.filter(|it| !it.has_expired(self.judge.policy.today) && it.lost_check(self.finding).is_none())
+        self.decision.filter(|it| !it.has_expired(self.assessor.policy.today) && it.lost_check(self.finding).is_none())
     }
 
     pub fn closing_decision(&self) -> Option<&'a Decision> {
@@ -180,7 +180,7 @@ impl<'a> Case<'a> {
     }
 
     pub fn earlier_report(&self) -> Option<&'a EarlierReport> {
-        self.judge.policy.earlier_reports.iter().flatten().find(|report| {
+        self.assessor.policy.earlier_reports.iter().flatten().find(|report| {
             self.model().same(Kind::Asset, &report.asset, &self.asset)
                 && self.model().threat(&report.threat).matches(&self.threat)
         })

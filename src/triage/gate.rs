@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::case::{Case, Judge, would_stop};
+use super::case::{Assessor, Case, would_stop};
 use super::entitlement::Pin;
 use super::{Assessment, Base, Lift, LiftKind, questions};
 
@@ -29,20 +29,20 @@ pub struct Lifted {
 }
 
 /// `assessments` are those of the tip's findings, in their order.
-pub(super) fn decide(tip: &Judge, assessments: &[Assessment], bases: &[Base]) -> Gate {
+pub(super) fn decide(tip: &Assessor, assessments: &[Assessment], bases: &[Base]) -> Gate {
     let policy = tip.policy;
-    let judges: Vec<Judge> = bases.iter().map(|base| Judge::new(base.side, &[], policy)).collect();
+    let assessors: Vec<Assessor> = bases.iter().map(|base| Assessor::new(base.side, &[], policy)).collect();
     let mut gate = Gate::default();
     for (index, (finding, assessment)) in tip.side.findings.iter().zip(assessments).enumerate() {
         if !would_stop(finding, policy) {
             continue;
         }
         // For each partner whose verdict would stop a push, the act that lifted it.
-        let mut earlier_acts = bases.iter().zip(&judges).filter_map(|(base, judge)| {
+        let mut earlier_acts = bases.iter().zip(&assessors).filter_map(|(base, assessor)| {
             let partner = base.partners.get(index).copied().flatten()?;
             would_stop(&base.side.findings[partner], policy).then(|| {
                 // Where history is missing, a change that also breaks the entitlement must not hide behind that.
-                let case = judge.case(partner);
+                let case = assessor.case(partner);
                 act(&case).or_else(|| (case.awaits_history() && !tip.case(index).awaits_history()).then(String::new))
             })
         });

@@ -21,7 +21,7 @@ mod tests;
 mod trust;
 
 pub use assessment::*;
-use case::Judge;
+use case::Assessor;
 pub use gate::{Gate, Lifted};
 pub use policy::*;
 pub use records::Records;
@@ -36,10 +36,10 @@ pub struct Triage {
 }
 
 pub fn assess(tip: Side, bases: &[Base], policy: &Policy) -> Triage {
-    let judge = Judge::new(tip, bases, policy);
+    let assessor = Assessor::new(tip, bases, policy);
     let assessments: Vec<Assessment> =
-        (0..tip.findings.len()).map(|index| rubric::assess(&judge.case(index))).collect();
-    let gate = gate::decide(&judge, &assessments, bases);
+        (0..tip.findings.len()).map(|index| rubric::assess(&assessor.case(index))).collect();
+    let gate = gate::decide(&assessor, &assessments, bases);
     Triage { assessments, gate }
 }
 
@@ -54,5 +54,5 @@ pub fn check(tip: Side, bases: &[Base], policy: &Policy) -> Vec<Problem> {
 
 /// Each of the tip's entitlements, with the guard that it cites and whatever keeps it from having effect.
 pub fn standings(tip: Side, bases: &[Base], policy: &Policy) -> Vec<entitlement::Standing> {
-    Judge::new(tip, bases, policy).entitlements
+    Assessor::new(tip, bases, policy).entitlements
 }

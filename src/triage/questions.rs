@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use super::case::{Judge, would_stop};
+use super::case::{Assessor, would_stop};
 use super::gate::{Gate, Lifted};
 use super::{Assessment, Base};
 use crate::analysis::DoubtKind;
@@ -12,7 +12,7 @@ use crate::config::Questions;
 use crate::findings::{Finding, Status};
 
 /// Adds the questions to a gate that already has its stops.
-pub(super) fn ask(tip: &Judge, assessments: &[Assessment], bases: &[Base], gate: &mut Gate) {
+pub(super) fn ask(tip: &Assessor, assessments: &[Assessment], bases: &[Base], gate: &mut Gate) {
     let (policy, findings) = (tip.policy, tip.side.findings);
     if policy.questions == Questions::Off {
         return;

@@ -17,7 +17,7 @@ enum Answer {
 }
 
 pub fn assess(case: &Case) -> Assessment {
-    let (finding, policy) = (case.finding, case.judge.policy);
+    let (finding, policy) = (case.finding, case.assessor.policy);
     let mut min_privilege = privilege::least(finding, case.measurement);
     if let Some(obstacle) = policy.obstacles.get(&finding.identity.hex) {
         min_privilege.missing_experiment += &format!(" The last probe did not settle it: {obstacle}.");
@@ -87,7 +87,7 @@ fn disposition(case: &Case, answers: &[(Item, Answer)], conflicts: &[String]) ->
 fn scope(case: &Case) -> Answer {
     match case.exclusion.and_then(|_| case.lift()) {
         Some(lift) => Answer::Fails(format!("{} ({})", lift.reason, lift.at)),
-        None if case.judge.exclusions.is_none() => Answer::Unresolved,
+        None if case.assessor.exclusions.is_none() => Answer::Unresolved,
         None => Answer::Passes,
     }
 }
@@ -99,8 +99,8 @@ fn already_known(case: &Case) -> Answer {
     if let Some(accepts) = case.acceptance() {
         return Answer::Fails(format!("accepted at {}: {}", accepts.at(), accepts.text()));
     }
-    let keeps_records = !case.judge.records.decisions.is_empty()
-        || case.judge.policy.earlier_reports.is_some()
+    let keeps_records = !case.assessor.records.decisions.is_empty()
+        || case.assessor.policy.earlier_reports.is_some()
         || case.model().uses("accepts");
     match case.earlier_report() {
         Some(report) if !report.disputed => Answer::Fails(format!("already reported: {}", report.reference)),
@@ -161,11 +161,11 @@ fn conflicts(case: &Case) -> Vec<String> {
             None => format!("this decision has expired: {decision}"),
         });
     }
-    if let Some(opinion) = case.judge.policy.opinions.get(&case.finding.identity.hex)
+    if let Some(opinion) = case.assessor.policy.opinions.get(&case.finding.identity.hex)
         && (opinion.false_alarm == Some(true) || opinion.exploitable == Some(false) || opinion.in_scope == Some(false))
     {
         conflicts.push(format!("the language model {} doubts it: {}", opinion.model, opinion.reason));
-    } else if let Some(opinion) = case.judge.policy.opinions.get(&case.finding.identity.hex)
+    } else if let Some(opinion) = case.assessor.policy.opinions.get(&case.finding.identity.hex)
         && (opinion.exploitable == Some(true) && case.finding.verdict.doubt.is_some())
     {
         conflicts.push(format!(
@@ -180,12 +180,12 @@ fn severities(case: &Case) -> SeverityByConfig {
     let finding = case.finding;
     // What was observed outranks what was feared.
     let stated = case.exposures().filter_map(|located| {
-        let severity = case.judge.side.model.threat_of(located.claim())?.severity?;
+        let severity = case.assessor.side.model.threat_of(located.claim())?.severity?;
         Some((matches!(located.claim(), Claim::Confirmed(_)), severity))
     });
     let hardened = [&finding.identity.hex, &finding.rule, &finding.threat]
         .into_iter()
-        .find_map(|name| case.judge.policy.hardened.iter().find(|(stated, _)| normalise(stated) == normalise(name)));
+        .find_map(|name| case.assessor.policy.hardened.iter().find(|(stated, _)| normalise(stated) == normalise(name)));
     SeverityByConfig {
         default: stated.max().map_or(finding.severity, |(_, severity)| severity),
         hardened: hardened.map_or(Hardened::Unstated, |(_, severity)| *severity),

@@ -10,7 +10,7 @@ use memchr::memmem;
 use sha2::{Digest, Sha256};
 
 use super::change::{Origin, Side};
-use super::{Evaluated, Outcome, Run, files};
+use super::{Evaluated, Outcome, Run, jobs};
 use crate::model::{Citation, FileModel, Located, ThreatModel, is_modelled};
 use crate::repo::{Commit, File, Git, Key, Snapshot};
 use crate::syntax::{self, facts::Dialect};
@@ -117,14 +117,14 @@ impl Run<'_> {
         let (span, store) = (located.annotation.span, self.workspace.store());
         let asked = format!("{commit} {} {} {:?} {}", span.line, span.end_line, located.path, git.shallow_ends());
         let key = Key::of(&[b"blame", &Sha256::digest(asked)]);
-        let ask = || blame(git, commit, located).inspect(|blame| files::save(store, key, blame));
-        files::load(store, key).map_or_else(ask, Ok)
+        let ask = || blame(git, commit, located).inspect(|blame| jobs::save(store, key, blame));
+        jobs::load(store, key).map_or_else(ask, Ok)
     }
 
     fn annotations_in(&self, snapshot: &Snapshot, path: &str) -> Result<ThreatModel> {
         let Some(file) = snapshot.file(path) else { return Ok(ThreatModel::default()) };
         let model = match Dialect::of_path(path) {
-            Some(_) => files::facts_of(snapshot, path, &self.policy.rules, self.workspace.store())
+            Some(_) => jobs::facts_of(snapshot, path, &self.policy.rules, self.workspace.store())
                 .map(|facts| FileModel::of_source(&facts))
                 .unwrap_or_default(),
             None => FileModel::of_text(path, &syntax::decode(&snapshot.read(file)?)),

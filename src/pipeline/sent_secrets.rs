@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::evaluate::secret_finding;
 use super::evidence::{Gathered, search_jobs};
-use super::files::{self, Job};
+use super::jobs::{self, Job};
 use super::memory::Layer;
 use super::policy::Policy;
 use super::roles::{self, Layout};
@@ -201,7 +201,7 @@ impl Run<'_> {
     }
 
     /// The signing keys and the like that would stop a push, in the versions of source files that are sent.
-    fn keys_in_code(&self, history: &History, sides: &Gathered) -> files::Results<Vec<QuickMatch>> {
+    fn keys_in_code(&self, history: &History, sides: &Gathered) -> jobs::Results<Vec<QuickMatch>> {
         let (tip, layout, rules) = (sides.evidence(0), Layout::of(std::iter::empty()), self.policy.rules.rules());
         let can_stop = |path: &str| {
             Dialect::of_path(path).is_some()
@@ -220,7 +220,7 @@ impl Run<'_> {
             Ok(syntax::certain_secrets(&job.read()?, dialect, rules))
         };
         let caches = (&mut Layer::default(), self.workspace.store());
-        files::work_through(jobs.map(|job| self.keys_job(job)), caches, (self.progress, "searching"), search)
+        jobs::work_through(jobs.map(|job| self.keys_job(job)), caches, (self.progress, "searching"), search)
     }
 
     fn secrets_of_commits(&mut self, commits: &[Commit]) -> Result<FxHashSet<String>> {
@@ -236,7 +236,7 @@ impl Run<'_> {
 /// The tip's coverage names its own files.
 fn unsearched(carrier: &Carrier, job: Job, sides: &Gathered) -> Option<Gap> {
     let failure = sides.searched[&job.key].as_ref().err()?;
-    let has_no_content = matches!(failure, files::Failure::Read(ReadError::Link | ReadError::Submodule));
+    let has_no_content = matches!(failure, jobs::Failure::Read(ReadError::Link | ReadError::Submodule));
     let is_at_tip = sides.inventories[0].snapshot.file(&job.file.path).is_some_and(|own| own.id == job.file.id);
     let reason = format!("not searched for secrets in {}: {failure}", carrier.path().replacen('/', " ", 1));
     (!has_no_content && !is_at_tip).then(|| Gap::added(&job.file.path, reason))

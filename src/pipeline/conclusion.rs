@@ -1,4 +1,4 @@
-//! Compares the tip with its bases, and has triage judge the result.
+//! Compares the tip with its bases, and has triage assess the result.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -8,7 +8,7 @@ use crate::triage;
 
 impl Outcome {
     /// `in_history` says, by its digest, how each secret that the tip does not have is sent.
-    pub(super) fn judge(&mut self, request: &Request, in_history: &FxHashMap<String, String>) {
+    pub(super) fn conclude(&mut self, request: &Request, in_history: &FxHashMap<String, String>) {
         for base in &mut self.bases {
             base.partners = findings::pair(&self.tip.findings, &self.tip.entry_points, &base.findings);
         }
