@@ -20,6 +20,7 @@ mod repo;
 mod report;
 mod rules;
 mod syntax;
+mod text;
 mod triage;
 
 #[global_allocator]

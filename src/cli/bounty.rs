@@ -10,7 +10,7 @@ use super::{Exit, print};
 use crate::disclosure::bounty::{self, AssetType, Context, Decision};
 use crate::disclosure::claim::{Claim, Resolution};
 use crate::proof::clock;
-use crate::report::text;
+use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {

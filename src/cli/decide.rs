@@ -11,7 +11,7 @@ use crate::actions;
 use crate::findings::{self, Finding};
 use crate::pipeline::{Pipeline, Request};
 use crate::repo::Workspace;
-use crate::report::text::{count, shown, table, word};
+use crate::text::{count, shown, table, word};
 use crate::triage::decision::{self, Act, Decision, Ruling};
 use crate::triage::store::Store;
 use crate::triage::{Records, today};

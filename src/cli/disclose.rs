@@ -19,8 +19,8 @@ use crate::proof::local::Local;
 use crate::proof::probe::Results;
 use crate::repo::Workspace;
 use crate::report::advisory::Rebuttal;
-use crate::report::text::{self, BAD, printable};
 use crate::report::{self, deadlines};
+use crate::text::{self, BAD, printable};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -10,7 +10,7 @@ use crate::pipeline::{Gap, Outcome, Request};
 use crate::repo::{Workspace, hook};
 use crate::report::frameworks::Manifests;
 use crate::report::gap_location;
-use crate::report::text::{BAD, DOUBTFUL, GOOD, count, shown, word};
+use crate::text::{BAD, DOUBTFUL, GOOD, count, shown, word};
 
 /// The most places that are named for one reason.
 const MOST_NAMED: usize = 5;

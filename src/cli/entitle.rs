@@ -10,7 +10,7 @@ use super::{Exit, person};
 use crate::actions;
 use crate::actions::entitle::{self, Desk, Receipt};
 use crate::pipeline::{Change, Pipeline, Request};
-use crate::report::text::{shown, table, word};
+use crate::text::{shown, table, word};
 use crate::triage::entitlement::Draft;
 use crate::triage::ledger::{Proposal, State};
 

@@ -9,7 +9,7 @@ use super::{Exit, print};
 use crate::proof::evidence::{Class, Log, Record};
 use crate::proof::local::VERSION;
 use crate::repo::Workspace;
-use crate::report::text::{self, BAD, GOOD, count};
+use crate::text::{self, BAD, GOOD, count};
 
 #[derive(clap::Args)]
 pub struct Args {

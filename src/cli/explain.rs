@@ -6,10 +6,10 @@ use super::Exit;
 use super::triage::ChangeArgs;
 use crate::actions::{hex_of, locate, rule_named};
 use crate::pipeline::Request;
-use crate::report::text::printable;
 use crate::report::{self, Report};
 use crate::rules::catalogue::{Catalogue, Rule};
 use crate::rules::page::page;
+use crate::text::printable;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -8,8 +8,8 @@ use super::pushes::pushes;
 use super::{Exit, ahead, print, print_note};
 use crate::pipeline::{Change, Outcome, Pipeline, Request, catch_panic, timings};
 use crate::repo::RefUpdate;
-use crate::report::text::{BOLD, shown};
 use crate::report::{self, Format, Report};
+use crate::text::{BOLD, shown};
 
 #[derive(clap::Subcommand)]
 pub enum Hook {

@@ -13,7 +13,7 @@ use crate::proof::imports::{self, Batch, Item, Record};
 use crate::proof::local::{Local, VERSION};
 use crate::proof::scope::{Scope, Target};
 use crate::repo::Workspace;
-use crate::report::text::{self, BAD, count, printable};
+use crate::text::{self, BAD, count, printable};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("job").required(true))]

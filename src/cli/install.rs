@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{Exit, print, print_note};
 use crate::repo::{Workspace, hook};
-use crate::report::text::shown;
+use crate::text::shown;
 
 #[derive(clap::Args)]
 pub struct Args {

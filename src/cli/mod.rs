@@ -37,7 +37,7 @@ use clap::{Parser, Subcommand};
 
 use crate::pipeline::{self, Pipeline};
 use crate::repo::Workspace;
-use crate::report::text::{BAD, DOUBTFUL, shown};
+use crate::text::{BAD, DOUBTFUL, shown};
 
 /// Finds what a push makes exploitable in Python, JavaScript and TypeScript.
 #[derive(Parser)]

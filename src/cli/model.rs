@@ -9,8 +9,8 @@ use crate::actions::model::{problem_record, problems};
 use crate::model::{self, Level, Problem, diff};
 use crate::pipeline::{Change, Outcome, Request};
 use crate::repo::Workspace;
-use crate::report::text::{self, BAD, BOLD, DOUBTFUL, GOOD, count, shown};
 use crate::syntax::secrets::redact;
+use crate::text::{self, BAD, BOLD, DOUBTFUL, GOOD, count, shown};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]

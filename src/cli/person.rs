@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Write};
 use anyhow::{Result, bail};
 
 use crate::repo::Workspace;
-use crate::report::text::printable;
+use crate::text::printable;
 
 /// The name given with `--by`, or git's user once they have agreed at a terminal.
 pub fn name(by: Option<String>, workspace: &Workspace) -> Result<String> {

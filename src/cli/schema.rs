@@ -5,7 +5,8 @@ use schemars::generate::SchemaSettings;
 
 use super::Exit;
 use crate::config::Settings;
-use crate::report::{json, routes, text};
+use crate::report::{json, routes};
+use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -13,7 +13,7 @@ use crate::proof::evidence::Log;
 use crate::proof::gate::{self, Attestation, Item};
 use crate::proof::scope::{self, Invalid, Scope, Target};
 use crate::repo::Workspace;
-use crate::report::text::{self, BAD, GOOD, printable};
+use crate::text::{self, BAD, GOOD, printable};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -18,8 +18,8 @@ use crate::proof::local::{Local, VERSION};
 use crate::proof::probe::{self, Application, Conclusion, Plan, Prober, Rehearsal, Results, Step, Subject, Target};
 use crate::proof::scope::Scope;
 use crate::proof::{clock, gate};
-use crate::report::text::{self, BAD, BOLD, DOUBTFUL, GOOD, printable};
 use crate::report::{self, Report};
+use crate::text::{self, BAD, BOLD, DOUBTFUL, GOOD, printable};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -12,7 +12,7 @@ use crate::proof::probe::Application;
 use crate::proof::probe::draft::{self, Draft};
 use crate::proof::probe::settings::BLANK;
 use crate::repo::Workspace;
-use crate::report::text::printable;
+use crate::text::printable;
 
 /// Adds to `bugb.toml` what it lacks. Nothing that is there is changed.
 pub fn run(workspace: &Workspace, outcome: &Outcome, url: Option<String>) -> Result<Exit> {

@@ -6,8 +6,8 @@ use super::text::Text;
 use super::view::View;
 use crate::model::{Citation, Claim, Kind, Located, ThreatModel, written};
 use crate::report::markdown_code;
-use crate::report::text::shown;
 use crate::syntax::ir::Span;
+use crate::text::shown;
 
 /// What a name stands for. One that nothing defines is still the same thing wherever it is written.
 #[derive(PartialEq)]

@@ -10,7 +10,7 @@ use url::Url;
 
 use super::text::Encoding;
 use super::{commands, transport};
-use crate::report::text::shown;
+use crate::text::shown;
 
 #[derive(Default)]
 pub struct Client {

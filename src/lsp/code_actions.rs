@@ -8,8 +8,8 @@ use super::view::{Mark, View};
 use crate::analysis::StepRole;
 use crate::findings::Finding;
 use crate::model::{self, Claim};
-use crate::report::text::shown;
 use crate::syntax::facts::Dialect;
+use crate::text::shown;
 use crate::triage::decision::Ruling;
 
 const KIND: &str = "quickfix";

@@ -14,7 +14,7 @@ use super::requests::{Refusal, parse};
 use crate::actions::entitle::{self, Desk, Receipt};
 use crate::pipeline::Outcome;
 use crate::repo::Workspace;
-use crate::report::text::{shown, word};
+use crate::text::{shown, word};
 use crate::triage::decision::{Act, Ruling};
 use crate::triage::entitlement::Draft;
 use crate::triage::ledger::{Proposal, State};

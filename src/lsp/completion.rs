@@ -6,9 +6,9 @@ use gen_lsp_types::{CompletionItem, CompletionItemKind, CompletionItemTextEdit, 
 
 use super::view::View;
 use crate::model::{self, Claim, Kind, VERBS, Verb};
-use crate::report::text::shown;
 use crate::syntax::facts::Dialect;
 use crate::syntax::{self, ir::Span};
+use crate::text::shown;
 
 /// Labels, each with a few words about it.
 type Choices = BTreeMap<String, String>;

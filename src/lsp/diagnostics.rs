@@ -10,8 +10,8 @@ use crate::actions;
 use crate::analysis::Step;
 use crate::model::{Level, Problem};
 use crate::pipeline::Gap;
-use crate::report::text::{shown, word};
 use crate::syntax::ir::Span;
+use crate::text::{shown, word};
 
 /// All of a project's diagnostics. Files for which `is_anothers` holds are left to another project.
 pub fn of_project(client: &Client, project: &Project, is_anothers: impl Fn(&str) -> bool) -> Published {

@@ -13,7 +13,7 @@ use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 use serde_json::Value;
 
 use crate::pipeline::{Pipeline, catch_panic};
-use crate::report::text::{self, shown};
+use crate::text::{self, shown};
 
 const INSTRUCTIONS: &str = "bugb finds what a change makes exploitable in Python, JavaScript and TypeScript. Call \
     check_change after editing server code, and mend each finding whose `stops` is true. If you think that a finding \

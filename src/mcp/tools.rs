@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use crate::actions::{self, entitle};
 use crate::pipeline::{Change, Pipeline, Request};
 use crate::report::routes::Matrix;
-use crate::report::text::{printable, shown};
 use crate::report::{self, Report};
 use crate::rules::page::page;
+use crate::text::{printable, shown};
 use crate::triage::entitlement::Draft;
 
 #[derive(Deserialize, JsonSchema)]

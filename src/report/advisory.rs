@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use super::document::{self, Block};
-use super::text::{self, shown, word};
 use crate::analysis::StepRole;
 use crate::disclosure::advisory::{AGREED, Advisory, Milestone};
 use crate::disclosure::code::Excerpt;
@@ -13,6 +12,7 @@ use crate::disclosure::subject::Subject;
 use crate::disclosure::timeline::EventKind;
 use crate::findings::Status;
 use crate::proof::evidence::Class;
+use crate::text::{self, shown, word};
 
 /// Whether to add the reporter's own preparation: the likely objection, the answer to it, and what is unresolved.
 #[derive(Clone, Copy, PartialEq, Eq)]

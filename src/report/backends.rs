@@ -7,9 +7,9 @@ use super::excerpt::Sources;
 use super::explain::{argument, fields};
 use super::markdown::prose;
 use super::summary::Standing;
-use super::text::shown;
 use super::{Options, Report, Row, json};
 use crate::pipeline::Outcome;
+use crate::text::shown;
 use crate::triage::NOTICE;
 
 impl<'a> Report<'a> {

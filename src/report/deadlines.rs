@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::text;
 use crate::disclosure::cases::{Case, Cases};
 use crate::disclosure::timeline::EventKind;
+use crate::text;
 
 const VERSION: u32 = 1;
 

@@ -3,9 +3,9 @@
 use annotate_snippets::{Annotation, AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
 use super::excerpt::Source;
-use super::text::{shown, word, wrap};
 use super::{Report, Row};
 use crate::analysis::{Step, StepRole};
+use crate::text::{shown, word, wrap};
 
 /// Longer source lines are cut around their marks.
 const CODE_WIDTH: usize = 130;

@@ -4,7 +4,7 @@
 use minijinja::HtmlEscape;
 
 use super::markdown::{is_plain, longest_backticks, whole_prose};
-use super::text::printable;
+use crate::text::printable;
 
 const STYLE: &str = "body{font:16px/1.5 system-ui,sans-serif;max-width:60rem;margin:2rem auto;padding:0 1rem}\
     table{border-collapse:collapse}td,th{border:1px solid #8886;padding:.3rem .6rem;text-align:left;\

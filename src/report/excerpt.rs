@@ -7,10 +7,10 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::Row;
-use super::text::printable;
 use crate::analysis::{Place, Step, StepRole};
 use crate::pipeline::Evaluated;
 use crate::syntax::ir::Span;
+use crate::text::printable;
 
 /// A longer span is shown by its first line.
 const MOST_LINES_IN_A_SPAN: u32 = 5;

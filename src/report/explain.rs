@@ -1,8 +1,8 @@
 //! One finding in full: its trace, the argument about it, and its fix.
 
 use super::diagnostic::PROSE_WIDTH;
-use super::text::{BOLD, shown, word, wrap};
 use super::{Report, Row};
+use crate::text::{BOLD, shown, word, wrap};
 use crate::triage::{Assessment, Item, MinPrivilege, NOTICE};
 
 impl Report<'_> {

@@ -6,9 +6,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use super::{Report, json, text};
+use super::{Report, json};
 use crate::pipeline::Change;
 use crate::repo::{ObjectId, Workspace, write_atomically};
+use crate::text;
 
 const FOLDER: &str = "report";
 const NAMES: [&str; 2] = ["findings.json", "triage.json"];

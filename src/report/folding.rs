@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::summary::Standing;
-use super::text::count;
 use super::{Report, Row};
 use crate::analysis::Confidence;
 use crate::findings::Status;
 use crate::rules::catalogue::Severity;
+use crate::text::count;
 use crate::triage::Disposition;
 
 /// The most rules that the sentence about folded findings names.

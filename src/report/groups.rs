@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 
 use super::summary::describe_lift;
-use super::text::count;
 use super::{Report, Row};
 use crate::analysis::StepRole;
+use crate::text::count;
 
 /// The members of each group in the order in which they deserve attention, and the groups in that of their first.
 pub(super) struct Groups<'a> {

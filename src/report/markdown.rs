@@ -4,8 +4,8 @@ use anstream::adapter::strip_str;
 
 use super::summary::{Standing, gap_location};
 use super::terminal::by_sink;
-use super::text::{clip, count, shown, word};
 use super::{Report, Row};
+use crate::text::{clip, count, shown, word};
 
 /// GitHub refuses a comment of more than 65,536 characters. This leaves room for the lists.
 const ROOM_FOR_FINDINGS: usize = 30_000;

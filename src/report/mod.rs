@@ -22,7 +22,6 @@ pub mod routes;
 mod sarif;
 mod summary;
 mod terminal;
-pub mod text;
 
 use commands::Project;
 use excerpt::Sources;
@@ -123,7 +122,7 @@ impl<'a> Report<'a> {
     pub fn render(&self, format: Format) -> String {
         match format {
             Format::Text => self.terminal(),
-            Format::Json => text::json(&json::Findings::of(self)),
+            Format::Json => crate::text::json(&json::Findings::of(self)),
             Format::Sarif => self.sarif(),
             Format::Markdown => self.markdown(),
             Format::Html => self.html(),

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::document::{self, Block};
-use super::text;
 use crate::disclosure::advisory::Advisory;
 use crate::disclosure::timeline::EventKind;
+use crate::text;
 
 const SCHEMA_VERSION: &str = "1.7.5";
 /// OSV recommends this for a summary, in characters.

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use super::excerpt::Sources;
 use super::markdown::{code, prose};
-use super::text::{DOUBTFUL, clip, count, shown};
 use super::{Report, Row};
 use crate::analysis::DoubtKind;
+use crate::text::{DOUBTFUL, clip, count, shown};
 
 /// The most questions that a push prints.
 const MOST_ASKED: usize = 3;

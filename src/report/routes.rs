@@ -8,9 +8,9 @@ use serde::Serialize;
 use super::effect::Effect;
 use super::json::{Entry, GuardInForce, TOOL, VERSION};
 use super::summary::gap_location;
-use super::text::{self, DOUBTFUL, count, shown, table};
 use crate::analysis::{EntryPoint, Guard, GuardKind};
 use crate::pipeline::{Coverage, Outcome};
+use crate::text::{self, DOUBTFUL, count, shown, table};
 
 pub(super) const HEADS: [&str; 6] = ["METHOD", "PATH", "HANDLER", "AUTHENTICATION", "ROLE", "OBJECT CHECK"];
 

@@ -10,13 +10,13 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
-use super::text::{self, clip, count, shown, word};
 use super::{Report, Row};
 use crate::analysis::{Confidence, Place, Step};
 use crate::findings::Finding;
 use crate::pipeline::Gap;
 use crate::rules::catalogue::Severity;
 use crate::rules::page::page;
+use crate::text::{self, clip, count, shown, word};
 use crate::triage::{Lift, LiftKind};
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";

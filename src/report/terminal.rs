@@ -3,9 +3,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::summary::{Standing, gap_location};
-use super::text::{BAD, BOLD, DOUBTFUL, GOOD, count, shown, table, word};
 use super::{Report, Row};
 use crate::analysis::Step;
+use crate::text::{BAD, BOLD, DOUBTFUL, GOOD, count, shown, table, word};
 use crate::triage::Route;
 
 /// The most findings that are shown with their source, and the most lines in each list.

@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::Desk;
 use crate::model::{Anchor, Claim, written};
-use crate::report::text::{BOLD, count, shown};
 use crate::syntax;
 use crate::syntax::facts::{Dialect, FileFacts};
+use crate::text::{BOLD, count, shown};
 use crate::triage::entitlement::{Review, place_of};
 use crate::triage::ledger::{Proposal, State};
 

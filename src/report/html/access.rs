@@ -6,7 +6,7 @@ use super::list;
 use crate::analysis::{EntryKind, EntryPoint};
 use crate::report::effect::Effect;
 use crate::report::routes::{self, Matrix, Pair};
-use crate::report::text::word;
+use crate::text::word;
 
 /// The cells of a row that say what it is: its method, its path and its handler. The rest are its guards.
 const NAMING_CELLS: usize = 3;

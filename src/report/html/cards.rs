@@ -7,9 +7,9 @@ use minijinja::{Value, context};
 use super::list;
 use crate::analysis::Step;
 use crate::report::excerpt::Source;
-use crate::report::text::{clip, word};
 use crate::report::{Report, Row, explain};
 use crate::rules::catalogue::Severity;
+use crate::text::{clip, word};
 use crate::triage::NOTICE;
 
 /// The most characters that are quoted of a line's marked part, and of what stands on each side of it.

@@ -12,7 +12,7 @@ use textwrap::core::display_width;
 use super::list;
 use crate::model::Graph;
 use crate::pipeline::catch_panic;
-use crate::report::text::{clip, shown};
+use crate::text::{clip, shown};
 
 /// In a model of more names than this, one that is no asset is drawn only if a boundary names it.
 const MOST_NAMES_DRAWN_WHOLE: usize = 12;

@@ -15,8 +15,8 @@ use super::commands::abbreviated;
 use super::document::inline_html;
 use super::routes::Matrix;
 use super::summary::Standing;
-use super::text::shown;
 use crate::pipeline::Evaluated;
+use crate::text::shown;
 use crate::triage::today;
 
 const TEMPLATES: [(&str, &str); 6] = [
