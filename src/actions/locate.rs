@@ -4,8 +4,8 @@ use anyhow::{Result, bail};
 
 use crate::findings;
 use crate::pipeline::{Change, Outcome, Pipeline, Push, Request};
+use crate::records::reports::{self, Compared};
 use crate::repo::{Git, Workspace};
-use crate::report;
 use crate::rules::catalogue::{Catalogue, Rule};
 
 /// The rule with this id, or an error that offers others.
@@ -92,10 +92,20 @@ fn in_this_clone(workspace: &Workspace, change: Change) -> Change {
 fn places_to_look(workspace: &Workspace, named: Change) -> impl Iterator<Item = Change> {
     let git = workspace.git().filter(|_| matches!(named, Change::Everything));
     let recent = match git {
-        Some(_) => [Change::Unpushed].into_iter().chain(report::last_changes(workspace)).collect(),
+        Some(_) => [Change::Unpushed].into_iter().chain(last_changes(workspace)).collect(),
         None => vec![in_this_clone(workspace, named)],
     };
     recent.into_iter().chain(git.into_iter().filter_map(|git| whole_history(git).ok()))
+}
+
+/// Changes that run again what the last saved report ran: one for each of its bases.
+fn last_changes(workspace: &Workspace) -> Vec<Change> {
+    let Some(Compared { tip, bases }) = reports::last_compared(workspace) else { return Vec::new() };
+    match tip {
+        Some(tip) if bases.is_empty() => vec![Change::Commit(tip)],
+        Some(tip) => bases.iter().map(|base| Change::Range(format!("{base}..{tip}"))).collect(),
+        None => bases.into_iter().map(Change::Since).collect(),
+    }
 }
 
 /// A secret may be only in a tag, or in history that one remote has and another lacks.

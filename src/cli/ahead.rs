@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::pushes::pushes;
+use super::pushes::{REPORT_OPTIONS, pushes};
 use super::{Exit, print};
 use crate::analysis::Cancel;
 use crate::pipeline::{Change, Pipeline, Push, Request};
 use crate::repo::{Git, Key, ObjectId, RefUpdate, Workspace};
-use crate::report::{self, Report};
+use crate::report::Report;
 use crate::triage;
 
 /// The process gives up after this long, whatever it is doing.
@@ -41,7 +41,9 @@ fn key(workspace: &Workspace) -> Key {
 pub(super) fn answer(workspace: &Workspace, push: &Push) -> Result<bool> {
     let left = workspace.store().latest(key(workspace)).and_then(|bytes| postcard::from_bytes::<Answer>(&bytes).ok());
     match left.filter(|answer| answer.question == question(push)) {
-        Some(answer) if report::save_prepared(workspace, &answer.reports).is_ok() => print(&answer.text).map(|()| true),
+        Some(answer) if crate::records::reports::save(workspace, &answer.reports).is_ok() => {
+            print(&answer.text).map(|()| true)
+        }
         _ => Ok(false),
     }
 }
@@ -91,7 +93,7 @@ fn prepare(pipeline: &Pipeline, tip: ObjectId, cancel: &Cancel) -> Result<()> {
         // What could not be read now, of files or of history, may be there by the time of the push.
         let is_final = outcome.coverage.blind_spots().next().is_none() && outcome.cut_short.is_empty();
         if is_final && !outcome.gate.blocked && !outcome.tip.snapshot.may_lack_files() {
-            let (text, reports) = Report::new(&outcome, super::hook::OPTIONS).prepared();
+            let (text, reports) = Report::new(&outcome, REPORT_OPTIONS).prepared();
             workspace.store().replace(key(workspace), postcard::to_stdvec(&Answer { question, text, reports })?);
             workspace.store().flush();
         }

@@ -4,11 +4,11 @@ use std::io::{IsTerminal, Read};
 
 use anyhow::{Result, anyhow, bail};
 
-use super::pushes::pushes;
+use super::pushes::{REPORT_OPTIONS, pushes};
 use super::{Exit, ahead, print, print_note};
 use crate::pipeline::{Change, Outcome, Pipeline, Request, catch_panic, timings};
 use crate::repo::RefUpdate;
-use crate::report::{self, Format, Report};
+use crate::report::{Format, Report};
 use crate::text::{BOLD, shown};
 
 #[derive(clap::Subcommand)]
@@ -29,8 +29,6 @@ pub enum Hook {
     /// Analyse the last commit ahead of its push. `bugb install --ahead` runs this in the background
     PostCommit,
 }
-
-pub(super) const OPTIONS: report::Options = report::Options { all: false, push: true };
 
 pub fn run(hook: Hook) -> Result<Exit> {
     let Hook::PrePush { remote, strict, timings, .. } = hook else { return ahead::run() };
@@ -99,7 +97,7 @@ fn show(pipeline: &Pipeline, mut outcomes: Vec<Outcome>) -> Result<Exit> {
         // What stops the push comes last, where it is seen.
         outcomes.sort_by_key(|outcome| outcome.gate.blocked);
         for outcome in &outcomes {
-            let text = Report::new(outcome, OPTIONS).render(Format::Text);
+            let text = Report::new(outcome, REPORT_OPTIONS).render(Format::Text);
             print(&format!("{BOLD}{}{BOLD:#}:\n{text}", shown(&outcome.tip.name)))?;
         }
     }
@@ -109,7 +107,7 @@ fn show(pipeline: &Pipeline, mut outcomes: Vec<Outcome>) -> Result<Exit> {
     };
     let is_printed = !outcomes.is_empty();
     outcomes.into_iter().for_each(|other| outcome.absorb(other));
-    let mut report = Report::new(&outcome, OPTIONS);
+    let mut report = Report::new(&outcome, REPORT_OPTIONS);
     // The check was made, so a report that cannot be saved does not change its answer.
     let saved = report.save(pipeline.workspace(), None);
     if let Some(warning) = saved.unwrap_or_else(|error| Some(format!("the reports were not saved: {error:#}"))) {

@@ -4,6 +4,9 @@ use anyhow::Result;
 
 use crate::pipeline::Push;
 use crate::repo::{Commit, Git, ObjectId, Outgoing, RefUpdate};
+use crate::report;
+
+pub(super) const REPORT_OPTIONS: report::Options = report::Options { all: false, push: true };
 
 /// One comparison, and the refs that it stands for.
 struct Comparison {

@@ -4,6 +4,7 @@
 //! `git worktree remove` do not reach them. A folder that is no repository keeps them in `.bugb/local/`.
 
 mod migrate;
+pub mod reports;
 
 use std::path::Path;
 

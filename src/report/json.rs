@@ -3,21 +3,19 @@
 use std::borrow::Cow;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::{Report, Row};
 use crate::analysis::{Confidence, DoubtKind, EntryKind, EntryPoint, Guard, GuardKind, Step, StepRole};
 use crate::findings::Status;
 use crate::pipeline::{Coverage, Evaluated};
+use crate::records::reports::{Compared, TOOL};
 use crate::rules::catalogue::Severity;
 use crate::syntax::secrets::redact;
 use crate::triage::{self, Assessment, Gate};
 
 /// The version of every JSON report. A new field does not change it.
 pub(super) const VERSION: u32 = 1;
-
-/// Tells bugb's files from a project's own of the same name.
-pub(super) const TOOL: &str = "bugb";
 
 /// What bugb measured.
 #[derive(Serialize, JsonSchema)]
@@ -35,15 +33,6 @@ pub struct Findings<'a> {
     coverage: &'a Coverage,
     /// Sentences about the run, such as that it had no base.
     notices: Vec<String>,
-}
-
-/// The commits that the run read.
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub(super) struct Compared {
-    /// `null` for the working tree and the index.
-    pub tip: Option<String>,
-    /// Empty when there was no base.
-    pub bases: Vec<String>,
 }
 
 /// The case for or against reporting each finding.

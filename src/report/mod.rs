@@ -25,7 +25,6 @@ mod terminal;
 
 use commands::Project;
 use excerpt::Sources;
-pub use files::{last_changes, save_prepared};
 use groups::Groups;
 pub use markdown::code as markdown_code;
 use rustc_hash::{FxHashMap, FxHashSet};

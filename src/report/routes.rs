@@ -6,10 +6,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::effect::Effect;
-use super::json::{Entry, GuardInForce, TOOL, VERSION};
+use super::json::{Entry, GuardInForce, VERSION};
 use super::summary::gap_location;
 use crate::analysis::{EntryPoint, Guard, GuardKind};
 use crate::pipeline::{Coverage, Outcome};
+use crate::records::reports::TOOL;
 use crate::text::{self, DOUBTFUL, count, shown, table};
 
 pub(super) const HEADS: [&str; 6] = ["METHOD", "PATH", "HANDLER", "AUTHENTICATION", "ROLE", "OBJECT CHECK"];

@@ -47,7 +47,7 @@ impl<'a> Report<'a> {
         let rule_index = |row: &Row| first_of_rule.keys().position(|&id| id == row.finding.rule);
         let run = json!({
             "tool": {"driver": {
-                "name": super::json::TOOL,
+                "name": crate::records::reports::TOOL,
                 "semanticVersion": env!("CARGO_PKG_VERSION"),
                 "rules": first_of_rule.values().map(|finding| self.rule(finding)).collect::<Value>(),
             }},
