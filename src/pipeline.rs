@@ -15,6 +15,7 @@ mod jobs;
 mod links;
 mod memory;
 mod outcome;
+mod parsing;
 mod policy;
 mod progress;
 mod renames;
@@ -22,7 +23,9 @@ mod roles;
 mod rule_set;
 mod runs;
 mod scan;
+mod scan_result;
 mod scripts;
+mod searching;
 mod sent_secrets;
 mod sights;
 mod switches;
@@ -99,10 +102,10 @@ pub struct Pipeline {
 #[derive(Default)]
 struct Memory {
     rules: Option<Arc<RuleSet>>,
-    facts: Layer<jobs::Parsed>,
+    facts: Layer<parsing::Parsed>,
     texts: Layer<Arc<str>>,
-    searched: Layer<jobs::Searched>,
-    scans: Layer<Arc<scan::Scan>>,
+    searched: Layer<searching::Searched>,
+    scans: Layer<Arc<scan_result::Scan>>,
     scripts: Layer<bool>,
     runs: runs::Runs,
 }
@@ -221,7 +224,7 @@ impl Run<'_> {
         let (mut bases, (tip, mut gaps)) = (others?, tip?);
         timings::lap("comparing with the base");
         let comparison = Comparison { tip: evidence(0), bases: &base_evidence, trusted: sides.trusted().map(evidence) };
-        let scripts = self.unread_scripts(comparison.tip);
+        let scripts = self.unread_scripts(&sides.tip().snapshot, &comparison.tip.inventory.holders);
         gaps.extend(scripts.into_iter().map(|(path, reason)| comparison.gap(path, reason, true)));
         let mut outcome = Outcome {
             tip,

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use anstyle::{AnsiColor, Style};
 use textwrap::core::display_width;
 
-use crate::syntax::secrets::{redact, reported};
+use crate::syntax::secrets::{mask_reported, redact, reported};
 
 pub const BOLD: Style = Style::new().bold();
 pub const GOOD: Style = AnsiColor::BrightGreen.on_default().bold();
@@ -42,7 +42,7 @@ pub fn shown(text: &str) -> String {
 /// Indented JSON with a final newline. It is safe to print, and decodes to the same values, reported secrets apart.
 pub fn json(value: &impl serde::Serialize) -> String {
     let masked = |mut document| {
-        reported::mask_in(&mut document);
+        mask_reported(&mut document);
         serde_json::to_string_pretty(&document)
     };
     let text = if reported::is_empty() {

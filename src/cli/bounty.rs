@@ -7,8 +7,8 @@ use anyhow::{Context as _, Result, ensure};
 use super::case_file::CaseFile;
 use super::scope::ScopeArg;
 use super::{Exit, print};
-use crate::disclosure::bounty::{self, AssetType, Context, Decision};
-use crate::disclosure::claim::{Claim, Resolution};
+use crate::disclosure::bounty::{self, AssetType, Context, Decision, Resolution};
+use crate::disclosure::claim::Claim;
 use crate::proof::clock;
 use crate::text;
 

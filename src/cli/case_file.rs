@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::scope::ScopeArg;
-use crate::disclosure::advisory::Authority;
+use crate::disclosure::authority::Authority;
 use crate::disclosure::cases::Cases;
 use crate::disclosure::code::{self, Revision};
 use crate::disclosure::subject::Subject;

@@ -9,7 +9,7 @@ use super::evidence::Format;
 use super::scope::{ScopeArg, item_line};
 use super::{Exit, person, print};
 use crate::config::VerifySettings;
-use crate::disclosure::advisory::{Authority, closing};
+use crate::disclosure::authority::{Authority, closing};
 use crate::findings::{self, Finding, Status};
 use crate::pipeline::{Outcome, Request};
 use crate::proof::door::{self, Controls, Door, KillSwitch, Purpose};

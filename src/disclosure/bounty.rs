@@ -1,5 +1,6 @@
 //! Whether a report earns a bounty: one pure function over closed types, tied to no platform.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -83,4 +84,15 @@ pub fn decide(context: &Context) -> Ruling {
         (Some(true), Some(false)) => (NeedsReview, "it is a duplicate from outside the program"),
     };
     Ruling { decision, reason: reason.into(), requires_human: decision == NeedsReview }
+}
+
+/// A person's answer where the facts leave the ruling open.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Resolution {
+    pub decision: Decision,
+    pub by: String,
+    pub reason: String,
+    pub at: Timestamp,
+    /// The facts that it was made on. It lapses when they change.
+    pub context: Context,
 }

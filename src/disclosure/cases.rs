@@ -4,9 +4,8 @@ use anyhow::{Result, bail};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::advisory::Authority;
-use super::bounty::Context;
-use super::claim::Resolution;
+use super::authority::Authority;
+use super::bounty::{Context, Resolution};
 use super::statement::Statement;
 use super::subject::Subject;
 use super::timeline::{Event, Terms, Timeline};

@@ -1,23 +1,11 @@
 //! A finding's claim to a bounty: its context from the records, and a person's word where that leaves it open.
 
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::bounty::{self, AssetType, Context, Decision, Ruling};
+use super::bounty::{self, AssetType, Context, Resolution, Ruling};
 use super::cases::{Case, Cases};
-use crate::findings::Finding;
 use crate::proof::scope::{Reach, Scope, Target};
 use crate::triage::Item;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Resolution {
-    pub decision: Decision,
-    pub by: String,
-    pub reason: String,
-    pub at: Timestamp,
-    /// The facts that it was made on. It lapses when they change.
-    pub context: Context,
-}
 
 #[derive(Debug, Serialize)]
 pub struct Claim {
@@ -27,20 +15,6 @@ pub struct Claim {
     pub resolved_by: Option<String>,
     pub duplicate_of: Option<String>,
     pub context: Context,
-}
-
-/// The kind of asset that a finding's entry point belongs to, if it shows one.
-pub fn asset_type(finding: &Finding) -> Option<AssetType> {
-    use crate::analysis::EntryKind::{CommandLine, Function, Http, Page, Queue, Resolver, Socket, Tool};
-    let Some(entry) = &finding.entry else {
-        return finding.place.path.contains("://").then_some(AssetType::WebApp);
-    };
-    match entry.kind {
-        Http if entry.route.split('/').any(|segment| segment == "api") => Some(AssetType::Api),
-        Http | Page | Socket => Some(AssetType::WebApp),
-        Resolver | Tool => Some(AssetType::Api),
-        Queue | CommandLine | Function => None,
-    }
 }
 
 impl Claim {

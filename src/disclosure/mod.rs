@@ -1,7 +1,9 @@
 //! Reporting a finding: bounty eligibility, the advisory and its timeline.
 
 pub mod advisory;
+pub mod authority;
 pub mod bounty;
+mod call;
 pub mod cases;
 pub mod claim;
 pub mod code;

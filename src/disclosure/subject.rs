@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::bounty::AssetType;
+use super::call::Call;
 use super::code::{Excerpt, Revision};
-use super::steps::Call;
 use crate::analysis::{Confidence, EntryPoint, StepRole};
 use crate::findings::{Finding, Status};
 use crate::rules::catalogue::{Rule, Severity};
@@ -69,7 +69,7 @@ impl Subject {
             hex: finding.identity.hex.clone(),
             title: rule.map_or(&finding.threat, |rule| &rule.title).clone(),
             asset: finding.asset.clone(),
-            asset_type: super::claim::asset_type(finding),
+            asset_type: asset_type(finding),
             threat: finding.threat.clone(),
             cwe: finding.cwe.clone(),
             severity: finding.severity,
@@ -106,5 +106,19 @@ impl Subject {
         self.assessment.min_privilege = other.assessment.min_privilege;
         (self.verdict, self.path, self.line) = (other.verdict, other.path, other.line);
         (self.revision, self.code, self.request) = (other.revision, other.code, other.request);
+    }
+}
+
+/// The kind of asset that a finding's entry point belongs to, if it shows one.
+fn asset_type(finding: &Finding) -> Option<AssetType> {
+    use crate::analysis::EntryKind::{CommandLine, Function, Http, Page, Queue, Resolver, Socket, Tool};
+    let Some(entry) = &finding.entry else {
+        return finding.place.path.contains("://").then_some(AssetType::WebApp);
+    };
+    match entry.kind {
+        Http if entry.route.split('/').any(|segment| segment == "api") => Some(AssetType::Api),
+        Http | Page | Socket => Some(AssetType::WebApp),
+        Resolver | Tool => Some(AssetType::Api),
+        Queue | CommandLine | Function => None,
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Sight;
 use crate::analysis::{Confidence, Doubt, DoubtKind, EntryPoint, Guard, Input, Place, Step};
 use crate::rules::catalogue::Severity;
-use crate::syntax::secrets::Secret;
+use crate::syntax::facts::Secret;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {

@@ -95,7 +95,7 @@ pub struct Anchor {
 /// Something wrong with an annotation or a record.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Problem {
-    /// Empty in a [`super::FileModel`], which does not know its path.
+    /// Empty in a [`FileModel`], which does not know its path.
     pub path: String,
     pub span: Span,
     pub level: Level,
@@ -221,4 +221,13 @@ impl Claim {
         let asset = self.asset().map(|asset| (Kind::Asset, asset));
         asset.into_iter().chain(self.threat().map(|threat| (Kind::Threat, threat))).chain(others).collect()
     }
+}
+
+/// One file's annotations. It depends only on the file's bytes and extension, so it can be cached by blob.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FileModel {
+    pub annotations: Vec<Annotation>,
+    pub problems: Vec<Problem>,
+    /// The first and last line of each region under `@shield`.
+    pub shielded: Vec<(u32, u32)>,
 }

@@ -1,22 +1,11 @@
-//! One file's annotations.
-
-use serde::{Deserialize, Serialize};
+//! Finds one file's annotations.
 
 use super::anchor::whole_line;
 use super::comments::{self, Line};
 use super::grammar::VERBS;
 use super::styles::style_of;
-use super::{Anchor, Annotation, Problem, reader, slips};
+use super::{Anchor, FileModel, reader, slips};
 use crate::syntax::facts::FileFacts;
-
-/// It depends only on the file's bytes and extension, so it can be cached by blob.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct FileModel {
-    pub annotations: Vec<Annotation>,
-    pub problems: Vec<Problem>,
-    /// The first and last line of each region under `@shield`.
-    pub shielded: Vec<(u32, u32)>,
-}
 
 /// Whether this file, which is no Python or JS/TS, can hold annotations.
 pub fn reads_as_text(path: &str) -> bool {

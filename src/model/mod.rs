@@ -22,7 +22,7 @@ mod threat_model;
 
 pub use annotation::*;
 pub use citation::Citation;
-pub use file::{FileModel, reads_as_text};
+pub use file::reads_as_text;
 pub use grammar::{VERBS, Verb};
 pub use mermaid::Graph;
 pub use names::{Threat, normalise};

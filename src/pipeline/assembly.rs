@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::inventory::{Belief, Inventory, Source};
-use super::jobs::{self, Failure, Parsed, Results};
+use super::jobs::{Failure, Results};
+use super::parsing::{self, Parsed};
 use super::policy::Policy;
-use super::scan::Scan;
+use super::scan_result::Scan;
 use crate::analysis::{self, FileRole, Project, Unit};
 use crate::findings::Enclosing;
 use crate::model::FileModel;
@@ -36,7 +37,7 @@ impl Assembly<'_> {
             ..Project::default()
         };
         for file in &inventory.texts {
-            match &self.texts[&jobs::text_key(file)] {
+            match &self.texts[&parsing::text_key(file)] {
                 Ok(text) if file.path.ends_with(".json") && !is_json(text) => {
                     scan.add_hole(
                         &file.path,
@@ -48,7 +49,7 @@ impl Assembly<'_> {
                 Err(failure) => scan.add_failure(&file.path, failure),
             }
         }
-        let key = |source: &Source| jobs::facts_key(source.file, source.dialect, &self.policy.rules.digest);
+        let key = |source: &Source| parsing::facts_key(source.file, source.dialect, &self.policy.rules.digest);
         let mut reads: Vec<Read> = inventory.sources.iter().map(|source| self.facts[&key(source)].clone()).collect();
         project.units = inventory.sources.iter().zip(&reads).map(|(source, read)| self.unit(source, read)).collect();
         self.settle_roles(&mut project, &mut reads, &mut scan);
@@ -86,7 +87,7 @@ impl Assembly<'_> {
     fn believes(&self, source: &Source) -> bool {
         match (source.belief, &self.policy.trusted) {
             (Belief::IfAlso(old), Some(trusted)) => {
-                jobs::parsed(trusted, old, &self.policy.rules, self.store).is_ok_and(|parsed| says_made(&parsed))
+                parsing::parsed(trusted, old, &self.policy.rules, self.store).is_ok_and(|parsed| says_made(&parsed))
             }
             (belief, _) => matches!(belief, Belief::Believed),
         }

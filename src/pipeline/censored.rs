@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::repo::{File, Key, Snapshot, Store};
+use crate::syntax::facts::Secret;
 use crate::syntax::ir::Span;
-use crate::syntax::secrets::Secret;
 use crate::syntax::{self, Lines};
 
 /// The facts keep only the start of a very long constant, which would then not be found whole.

@@ -13,17 +13,7 @@ use crate::proof::local::Local;
 use crate::proof::probe::{Conclusion, Results};
 use crate::proof::scope::{self, Problem, Reach};
 use crate::repo::Workspace;
-use crate::triage::{self, EarlierReport, Excluded, Exclusion, Measurement, Opinion};
-
-/// Triage's inputs from the stored records, each by a key's hex part. All are empty for the hook.
-#[derive(Clone, Default)]
-pub struct LocalKnowledge {
-    pub earlier_reports: Option<Vec<EarlierReport>>,
-    pub measurements: BTreeMap<String, Measurement>,
-    /// Why the last probe settled nothing.
-    pub obstacles: BTreeMap<String, String>,
-    pub opinions: BTreeMap<String, Opinion>,
-}
+use crate::triage::{self, Excluded, Exclusion, Measurement, Opinion};
 
 impl Outcome {
     pub(super) fn engage(&mut self, request: &Request, workspace: &Workspace) -> Result<()> {

@@ -10,7 +10,7 @@ use memchr::memmem;
 use sha2::{Digest, Sha256};
 
 use super::change::{Origin, Side};
-use super::{Evaluated, Outcome, Run, jobs};
+use super::{Evaluated, Outcome, Run, jobs, parsing};
 use crate::model::{Citation, FileModel, Located, ThreatModel, is_modelled};
 use crate::repo::{Commit, File, Git, Key, Snapshot};
 use crate::syntax::{self, facts::Dialect};
@@ -124,7 +124,7 @@ impl Run<'_> {
     fn annotations_in(&self, snapshot: &Snapshot, path: &str) -> Result<ThreatModel> {
         let Some(file) = snapshot.file(path) else { return Ok(ThreatModel::default()) };
         let model = match Dialect::of_path(path) {
-            Some(_) => jobs::facts_of(snapshot, path, &self.policy.rules, self.workspace.store())
+            Some(_) => parsing::facts_of(snapshot, path, &self.policy.rules, self.workspace.store())
                 .map(|facts| FileModel::of_source(&facts))
                 .unwrap_or_default(),
             None => FileModel::of_text(path, &syntax::decode(&snapshot.read(file)?)),

@@ -3,8 +3,8 @@
 use anyhow::{Context, Result};
 
 use super::evidence::Evidence;
-use super::jobs::{self, Job};
-use super::{Evaluated, Gap, roles};
+use super::jobs::Job;
+use super::{Evaluated, Gap, parsing, roles};
 use crate::analysis::{self, Analysis, DoubtKind, EntryKind, EntryPoint, FileRole, Flaw};
 use crate::findings::{self, Finding, Seats, annotated};
 use crate::model::ThreatModel;
@@ -46,7 +46,7 @@ impl Evidence<'_> {
         let secrets = found.iter().filter_map(|it| Some((it.place.path.clone(), it.secret.as_ref()?.span?))).collect();
         found.extend(more);
         let mut model = ThreatModel::with_imported(models, |path| self.role(path) == FileRole::Imported);
-        model.anchor_sidecars(|path| jobs::facts_of(snapshot, path, self.rules, self.store));
+        model.anchor_sidecars(|path| parsing::facts_of(snapshot, path, self.rules, self.store));
         findings::tell_twins_apart(&mut found);
         let seats = Seats::of(&model, entry_points);
         for finding in &mut found {

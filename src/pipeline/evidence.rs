@@ -9,9 +9,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::change::Side;
 use super::inventory::Inventory;
-use super::jobs::{self, Job, Parsed, Results, Searched};
+use super::jobs::{self, Job, Results};
+use super::parsing::Parsed;
 use super::policy::Policy;
-use super::scan::Scan;
+use super::scan_result::Scan;
+use super::searching::{self, Searched};
 use super::{RuleSet, Run, timings};
 use crate::analysis::{EntryPoint, FileRole};
 use crate::repo::{File, ObjectId, Snapshot, Store};
@@ -57,7 +59,7 @@ impl<'r> Run<'r> {
         let more: Vec<Job> = more.collect();
         add_media(&mut inventories[..compared], &more, policy);
         let (jobs, caches) = (search_jobs(&inventories).chain(more), (&mut self.memory.searched, store));
-        let searched = jobs::work_through(jobs, caches, (self.progress, "searching"), jobs::search);
+        let searched = jobs::work_through(jobs, caches, (self.progress, "searching"), searching::search);
         timings::lap("searching for secrets");
         let (scans, parsed) = self.scan(&inventories, &searched)?;
         let gathered = Gathered { sides, inventories, scans, searched, parsed, rules: &policy.rules, store };

@@ -6,7 +6,7 @@ use super::coverage::Comparison;
 use super::evidence::Evidence;
 use super::inventory::LeftOut;
 use super::renames::renames;
-use super::{Gap, catch_panic, jobs};
+use super::{Gap, catch_panic, parsing};
 use crate::analysis::{EntryPoint, FileRole};
 use crate::repo::File;
 use crate::syntax::{self, facts::Dialect};
@@ -144,7 +144,7 @@ impl Comparison<'_> {
             let is_same_file =
                 base.side.snapshot.file(path).map(|it| it.id) == tip.side.snapshot.file(path).map(|it| it.id);
             let keeps_handler = || {
-                let facts = jobs::facts_of(&tip.side.snapshot, path, tip.rules, tip.store);
+                let facts = parsing::facts_of(&tip.side.snapshot, path, tip.rules, tip.store);
                 facts.is_some_and(|facts| facts.functions.iter().skip(1).any(|it| it.header.name == name))
             };
             if is_same_file || (!name.is_empty() && keeps_handler()) {

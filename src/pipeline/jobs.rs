@@ -1,20 +1,17 @@
-//! What is worked out from one file alone, on all cores, and cached by its content's id.
+//! Does some work on each of many files, on all cores, and caches each result by the content's id.
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use super::memory::Layer;
 use super::progress::Progress;
-use super::{RuleSet, catch_panic, censored};
-use crate::model::{self, FileModel};
+use super::{catch_panic, censored};
 use crate::repo::{File, Key, ReadError, Snapshot, Store};
-use crate::syntax;
-use crate::syntax::facts::{Dialect, FileFacts, QuickMatch};
-use crate::syntax::secrets::{self, Secret};
+use crate::syntax::facts::{QuickMatch, Secret};
 
 /// Why a file yielded nothing.
 #[derive(Clone, Debug)]
@@ -52,13 +49,6 @@ pub(super) trait Product: Clone + Send + Serialize + DeserializeOwned {
     }
 }
 
-impl Product for Parsed {
-    fn quoted_secrets(&self) -> Vec<&Secret> {
-        self.iter().flat_map(|facts| &facts.matches).filter_map(|found| found.secret.as_ref()).collect()
-    }
-}
-
-impl Product for Searched {}
 impl Product for bool {}
 impl Product for Arc<str> {}
 impl Product for Vec<QuickMatch> {}
@@ -125,72 +115,12 @@ pub(super) fn save<T: Serialize>(store: &Store, key: Key, value: &T) {
     }
 }
 
-pub(super) type Parsed = Result<Arc<FileFacts>, syntax::Unreadable>;
-
-pub(super) fn facts_key(file: &File, dialect: Dialect, rules_digest: &[u8]) -> Key {
-    Key::of(&[b"facts", &[dialect as u8], rules_digest, file.id.as_bytes()])
-}
-
-/// What parsing one source file gives, from the store if it is there.
-pub(super) fn parsed(snapshot: &Snapshot, file: &File, rules: &RuleSet, store: &Store) -> Result<Parsed, Failure> {
-    let dialect = Dialect::of_path(&file.path).expect("only source files are parsed");
-    let job = Job { key: facts_key(file, dialect, &rules.digest), snapshot, file, is_kept: false };
-    match job.load(store) {
-        Some(parsed) => Ok(parsed),
-        None => parse_with(snapshot, file, |bytes| syntax::read_facts(bytes, dialect, rules.rules())),
-    }
-}
-
-/// The same, but a minified file is parsed too.
-pub(super) fn unpacked(snapshot: &Snapshot, file: &File, rules: &RuleSet, store: &Store) -> Result<Parsed, Failure> {
-    match (parsed(snapshot, file, rules, store)?, Dialect::of_path(&file.path)) {
-        (Err(syntax::Unreadable::Minified), Some(dialect)) => {
-            parse_with(snapshot, file, |bytes| syntax::read_packed_facts(bytes, dialect, rules.rules()))
-        }
-        (parsed, _) => Ok(parsed),
-    }
-}
-
-fn parse_with(
-    snapshot: &Snapshot,
-    file: &File,
-    parse: impl FnOnce(&[u8]) -> Result<FileFacts, syntax::Unreadable>,
-) -> Result<Parsed, Failure> {
-    let bytes = snapshot.read(file).map_err(Failure::Read)?;
-    catch_panic(|| parse(&bytes).map(Arc::new)).map_err(Failure::Panic)
-}
-
-/// One source file's facts, for the few that are needed when a whole scan comes from the cache.
-/// That scan's coverage says why a file has none.
-pub(super) fn facts_of(snapshot: &Snapshot, path: &str, rules: &RuleSet, store: &Store) -> Option<Arc<FileFacts>> {
-    let file = snapshot.file(path).filter(|_| Dialect::of_path(path).is_some())?;
-    unpacked(snapshot, file, rules, store).ok()?.ok()
-}
-
-/// What any text file can hold, whatever its language. `None` stands for nothing.
-pub(super) type Searched = Option<Arc<TextFacts>>;
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct TextFacts {
-    pub secrets: Vec<QuickMatch>,
-    /// The annotations of a file that is no Python or JS/TS.
-    pub model: FileModel,
-}
-
-impl<'a> Job<'a> {
-    pub fn search(snapshot: &'a Snapshot, file: &'a File) -> Self {
-        // How annotations are read depends on the name.
-        let name = if model::reads_as_text(&file.path) { file.path.as_str() } else { "" };
-        let is_source = u8::from(Dialect::of_path(&file.path).is_some());
-        let key = Key::of(&[b"search", &[is_source], &file.stamp().to_le_bytes(), file.id.as_bytes(), name.as_bytes()]);
-        Self { key, snapshot, file, is_kept: !file.is_unsaved() }
-    }
-
+impl Job<'_> {
     pub fn read(&self) -> Result<Vec<u8>, ReadError> {
         self.snapshot.read(self.file)
     }
 
-    fn load<T: Product>(&self, store: &Store) -> Option<T> {
+    pub fn load<T: Product>(&self, store: &Store) -> Option<T> {
         load(store, self.key).or_else(|| censored::load(store, self.key, self.snapshot, self.file))
     }
 
@@ -201,44 +131,6 @@ impl<'a> Job<'a> {
             secrets => _ = self.read().map(|source| censored::save(store, self.key, value, secrets, &source)),
         }
     }
-
-    /// This search's file as another job, whose result quotes it, and so is not stored if it holds a secret.
-    pub fn quoting(self, key: Key, searched: &Results<Searched>) -> Self {
-        Self { key, is_kept: self.is_kept && self.secrets(searched).is_empty(), ..self }
-    }
-
-    pub fn secrets(self, searched: &Results<Searched>) -> &[QuickMatch] {
-        searched[&self.key].as_ref().ok().and_then(Option::as_ref).map_or(&[], |text| &text.secrets)
-    }
-}
-
-pub(super) fn text_key(file: &File) -> Key {
-    Key::of(&[b"text", file.id.as_bytes()])
-}
-
-pub(super) fn search(job: &Job) -> Result<Searched, ReadError> {
-    let path = &job.file.path;
-    let (secrets, model) = match job.read() {
-        Err(ReadError::TooLarge | ReadError::Media) => {
-            (job.snapshot.stream(job.file, secrets::find_in_stream)?, FileModel::default())
-        }
-        Err(ReadError::Link) => {
-            (secrets::find(&job.snapshot.link_target(job.file).ok_or(ReadError::Link)?), FileModel::default())
-        }
-        read => {
-            let bytes = read?;
-            let text = syntax::decode(&bytes);
-            let is_annotated = model::reads_as_text(path) && !text.bytes().take(8000).any(|byte| byte == 0);
-            let model = if is_annotated { FileModel::of_text(path, &text) } else { FileModel::default() };
-            (if is_text(path, &text) { secrets::find(&text) } else { secrets::find_in_stream(&mut &bytes[..])? }, model)
-        }
-    };
-    Ok((!secrets.is_empty() || !model.is_empty()).then(|| Arc::new(TextFacts { secrets, model })))
-}
-
-/// Whether a file has lines that a report can quote. Source code may hold a NUL in a string.
-pub(super) fn is_text(path: &str, decoded: &str) -> bool {
-    !decoded.contains('\0') || Dialect::of_path(path).is_some()
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! What one run yields.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,7 @@ use crate::findings::{Finding, Novelty};
 use crate::model::ThreatModel;
 use crate::repo::{ObjectId, Snapshot};
 use crate::syntax::{self, ir::Span};
-use crate::triage::{self, Assessment, Gate, Records};
+use crate::triage::{self, Assessment, EarlierReport, Gate, Measurement, Opinion, Records};
 
 pub struct Outcome {
     pub tip: Evaluated,
@@ -36,7 +37,17 @@ pub struct Outcome {
     /// The settings and rules that both sides were judged by.
     pub settings: Settings,
     pub rules: Arc<RuleSet>,
-    pub local: super::engagement::LocalKnowledge,
+    pub local: LocalKnowledge,
+}
+
+/// Triage's inputs from the stored records, each by a key's hex part. All are empty for the hook.
+#[derive(Clone, Default)]
+pub struct LocalKnowledge {
+    pub earlier_reports: Option<Vec<EarlierReport>>,
+    pub measurements: BTreeMap<String, Measurement>,
+    /// Why the last probe settled nothing.
+    pub obstacles: BTreeMap<String, String>,
+    pub opinions: BTreeMap<String, Opinion>,
 }
 
 /// One snapshot with what was found in it.
@@ -123,7 +134,7 @@ impl Evaluated {
 
     /// The same with its secrets masked, for showing. `None` for a file that is not text.
     pub fn masked_source(&self, path: &str) -> Option<String> {
-        let text = self.source(path).filter(|text| super::jobs::is_text(path, text))?;
+        let text = self.source(path).filter(|text| super::searching::is_text(path, text))?;
         let spans = self.secrets.iter().filter(|(file, _)| file == path).map(|(_, span)| *span);
         let masked = syntax::secrets::mask_spans(&text, spans);
         // Quotes stay, so that a parser still sees where each string ends.

@@ -5,48 +5,21 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::assembly::Assembly;
 use super::inventory::{Inventory, Source};
-use super::jobs::{self, Failure, Job, Parsed, Results, Searched};
+use super::jobs::{self, Job, Results};
 use super::memory::Layer;
+use super::parsing::{self, Parsed};
 use super::progress::Progress;
 use super::runs::Sharing;
+use super::scan_result::Scan;
+use super::searching::Searched;
 use super::{Run, timings};
-use crate::analysis::{self, Analysis, FileRole};
-use crate::findings::Enclosing;
-use crate::model::FileModel;
-use crate::repo::{Key, ReadError};
+use crate::analysis::{self, FileRole};
+use crate::repo::Key;
 use crate::syntax;
-use crate::syntax::facts::{Dialect, QuickMatch};
-use crate::syntax::ir::Span;
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Scan {
-    pub analysis: Analysis,
-    pub analysed: usize,
-    pub matches: Vec<(String, QuickMatch, Option<Enclosing>)>,
-    pub models: Vec<(String, FileModel)>,
-    /// The files whose content or importers give them another role than their names do, sorted.
-    pub roles: Vec<(String, FileRole)>,
-    /// Each name in the application's imports, sorted.
-    pub imported_names: Vec<String>,
-    /// The files that the application gets in place of a modelled library, each with its name.
-    pub shadows: Vec<(String, String)>,
-    pub holes: Vec<Hole>,
-    /// The files that could not be read this time and may be the next, each with its error.
-    pub unread: Vec<(String, String)>,
-}
-
-/// A gap in coverage, before it is known whether the change touches it.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Hole {
-    pub path: String,
-    /// `None` for the whole file.
-    pub span: Option<Span>,
-    pub reason: String,
-}
+use crate::syntax::facts::Dialect;
 
 /// Some scans, and the facts that were needed to make them.
 type Scanned = (Vec<Arc<Scan>>, Results<Parsed>);
@@ -93,7 +66,7 @@ impl Run<'_> {
         let jobs = inventories.iter().flat_map(|it| {
             it.sources
                 .iter()
-                .map(|source| job(it.snapshot, source.file, jobs::facts_key(source.file, source.dialect, digest)))
+                .map(|source| job(it.snapshot, source.file, parsing::facts_key(source.file, source.dialect, digest)))
         });
         let parsed = AtomicUsize::new(0);
         let parse = |job: &Job| {
@@ -109,8 +82,9 @@ impl Run<'_> {
             || rayon::join(prepare, fetch_runs),
         );
         timings::note_parsed(parsed.into_inner(), facts.len());
-        let jobs =
-            inventories.iter().flat_map(|it| it.texts.iter().map(|file| job(it.snapshot, file, jobs::text_key(file))));
+        let jobs = inventories
+            .iter()
+            .flat_map(|it| it.texts.iter().map(|file| job(it.snapshot, file, parsing::text_key(file))));
         let decode = |job: &Job| Ok(Arc::from(syntax::decode(&job.read()?)));
         let texts = jobs::work_through(jobs, (&mut self.memory.texts, store), (progress, "reading"), decode);
 
@@ -143,31 +117,5 @@ impl Run<'_> {
         let mut scans: Vec<_> = inventories.iter().rev().map(analyse).collect::<Result<_>>()?;
         scans.reverse();
         Ok((scans, facts))
-    }
-}
-
-impl Scan {
-    pub fn add_hole(&mut self, path: &str, span: Option<Span>, reason: impl ToString) {
-        self.holes.push(Hole { path: path.to_owned(), span, reason: reason.to_string() });
-    }
-
-    pub fn add_failure(&mut self, path: &str, failure: &Failure) {
-        if let Failure::Read(ReadError::Missing | ReadError::Changed | ReadError::Io(_)) = failure {
-            self.unread.push((path.to_owned(), failure.to_string()));
-        }
-        self.add_hole(path, None, failure);
-    }
-
-    /// Whether the whole of this file went unread.
-    pub fn lacks(&self, path: &str) -> bool {
-        self.holes.iter().any(|hole| hole.path == path && hole.span.is_none())
-    }
-
-    /// Whether each file that could not be read still cannot, for the same reason.
-    fn still_holds(&self, inventory: &Inventory) -> bool {
-        let snapshot = inventory.snapshot;
-        snapshot.prefetch(self.unread.iter().filter_map(|(path, _)| snapshot.file(path)));
-        let error = |path: &str| Some(snapshot.read(snapshot.file(path)?).err()?.to_string());
-        self.unread.iter().all(|(path, then)| error(path).as_ref() == Some(then))
     }
 }

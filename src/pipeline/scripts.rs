@@ -6,9 +6,8 @@ use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::Run;
-use super::evidence::Evidence;
 use super::jobs::{self, Job};
-use crate::repo::{File, Key};
+use crate::repo::{File, Key, Snapshot};
 
 /// Where a type of file keeps its script.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -69,12 +68,15 @@ impl Holder {
 
 impl Run<'_> {
     /// Each such file that holds script, or that may and could not be opened, with the reason to give.
-    pub(super) fn unread_scripts<'a>(&mut self, side: Evidence<'a>) -> Vec<(&'a str, String)> {
+    pub(super) fn unread_scripts<'a>(
+        &mut self,
+        snapshot: &'a Snapshot,
+        holders: &[(&'a File, Holder)],
+    ) -> Vec<(&'a str, String)> {
         let job = |&(file, holder): &(&'a File, Holder)| {
             let key = Key::of(&[b"script", &[holder as u8], file.id.as_bytes()]);
-            Job { key, snapshot: &side.side.snapshot, file, is_kept: !file.is_unsaved() }
+            Job { key, snapshot, file, is_kept: !file.is_unsaved() }
         };
-        let holders = &side.inventory.holders;
         let look = |job: &Job| {
             job.read().map(|bytes| Holder::of_path(&job.file.path).is_some_and(|it| it.holds_script(&bytes)))
         };

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::evidence::Evidence;
 use super::inventory::Source;
-use super::{Gap, catch_panic, jobs, roles};
+use super::{Gap, catch_panic, jobs, parsing, roles};
 use crate::analysis::{self, Confidence, End, FileRole, Flaw, Project, Unit, Unproved};
 use crate::findings::{Finding, Identity};
 use crate::syntax;
@@ -85,20 +85,20 @@ impl Evidence<'_> {
             let (file, role) = (source.file, self.role(&source.file.path));
             let shared =
                 known.filter(|(other, _)| other.side.snapshot.file(&file.path).is_some_and(|it| it.id == file.id));
-            let facts = match (shared, self.parsed.get(&jobs::facts_key(file, source.dialect, &self.rules.digest))) {
+            let facts = match (shared, self.parsed.get(&parsing::facts_key(file, source.dialect, &self.rules.digest))) {
                 _ if !matches!(role, FileRole::Application | FileRole::Imported) => return None,
                 (Some((_, project)), _) => project.units
                     [project.units.binary_search_by_key(&&file.path, |unit| &unit.path).ok()?]
                 .facts
                 .clone(),
                 (_, Some(parsed)) => parsed.clone().ok()?.ok()?,
-                _ => jobs::parsed(&self.side.snapshot, file, self.rules, self.store).ok()?.ok()?,
+                _ => parsing::parsed(&self.side.snapshot, file, self.rules, self.store).ok()?.ok()?,
             };
             Some(Unit { path: file.path.clone(), dialect: source.dialect, role, facts })
         };
         let manifests = self.inventory.texts.iter().filter(|file| file.path.ends_with(".json")).filter_map(|file| {
             let read = || Some(Arc::from(syntax::decode(&self.side.snapshot.read(file).ok()?)));
-            Some((file.path.clone(), jobs::load(self.store, jobs::text_key(file)).or_else(read)?))
+            Some((file.path.clone(), jobs::load(self.store, parsing::text_key(file)).or_else(read)?))
         });
         Project {
             units: self.inventory.sources.par_iter().filter_map(unit).collect(),

@@ -4,9 +4,9 @@ use rayon::prelude::*;
 
 use super::evidence::Evidence;
 use super::inventory::Source;
-use super::jobs::{self, Failure};
+use super::jobs::Failure;
 use super::renames::renames;
-use super::{Gap, catch_panic, roles};
+use super::{Gap, catch_panic, parsing, roles};
 use crate::analysis::{self, FileRole, Flaw, Unit};
 use crate::repo::File;
 use crate::rules::Rules;
@@ -95,10 +95,10 @@ impl Evidence<'_> {
 
     /// This side's `file` under the name of `source`. `None` if it is past a limit.
     fn unit(&self, source: &Source, file: &File) -> Result<Option<Unit>, Failure> {
-        let key = jobs::facts_key(file, source.dialect, &self.rules.digest);
+        let key = parsing::facts_key(file, source.dialect, &self.rules.digest);
         let parsed = match self.parsed.get(&key) {
             Some(Ok(Ok(facts))) => Ok(facts.clone()),
-            _ => jobs::unpacked(&self.side.snapshot, file, self.rules, self.store)?,
+            _ => parsing::unpacked(&self.side.snapshot, file, self.rules, self.store)?,
         };
         let (path, dialect) = (source.file.path.clone(), source.dialect);
         Ok(parsed.ok().map(|facts| Unit { path, dialect, role: FileRole::Application, facts }))

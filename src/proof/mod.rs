@@ -1,5 +1,6 @@
 //! Taking a finding further: the scope, the one door, evidence, probes, imports and a model's second opinion.
 
+mod clearance;
 pub mod clock;
 pub mod door;
 pub mod evidence;

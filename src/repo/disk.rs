@@ -10,8 +10,8 @@ use std::time::{Duration, SystemTime};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
+use super::file::{Content, MAX_FILE_BYTES, is_media, unreadable};
 use super::id::HashKind;
-use super::snapshot::{Content, MAX_FILE_BYTES, is_media};
 use super::{File, ObjectId, ReadError};
 
 /// A file written this recently could change again with no change to its time, on a coarse clock.
@@ -76,12 +76,6 @@ pub(super) fn bulky(path: String, location: PathBuf, metadata: &fs::Metadata, re
     let version = format!("\0{location:?} {} {:?}", metadata.len(), settled.unwrap_or_else(SystemTime::now));
     let (id, stamp) = (ObjectId::of_blob(version.as_bytes(), HashKind::Sha256), xxh3_128(version.as_bytes()));
     File { path, id, content: Content::Bulky { location, stamp, reason } }
-}
-
-/// A file that has no content to hash. Its id stands for the reason, and equals no blob's.
-pub(super) fn unreadable(path: String, error: ReadError) -> File {
-    let id = ObjectId::of_blob(format!("\0{error}").as_bytes(), HashKind::Sha256);
-    File { path, id, content: Content::Unreadable(error) }
 }
 
 /// Refuses content that is no longer what was listed, since it would be cached under the wrong id.

@@ -6,9 +6,9 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anyhow::{Context, Result, bail};
 
-use super::id::HashKind;
+use super::file::MAX_FILE_BYTES;
+use super::id::{HashKind, Kind};
 use super::program::{ObjectReader, Program};
-use super::snapshot::MAX_FILE_BYTES;
 use super::{ObjectId, ReadError};
 
 pub struct Git {
@@ -25,25 +25,6 @@ struct Library {
     repository: Mutex<git2::Repository>,
     /// Opened apart from the repository, since only this can be shared between threads.
     objects: git2::Odb<'static>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
-    Commit,
-    Tree,
-    Blob,
-    Tag,
-}
-
-impl Kind {
-    pub fn named(name: &str) -> Self {
-        match name {
-            "commit" => Self::Commit,
-            "tree" => Self::Tree,
-            "tag" => Self::Tag,
-            _ => Self::Blob,
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

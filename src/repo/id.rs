@@ -76,3 +76,22 @@ impl fmt::Debug for ObjectId {
         fmt::Display::fmt(self, formatter)
     }
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Commit,
+    Tree,
+    Blob,
+    Tag,
+}
+
+impl Kind {
+    pub fn named(name: &str) -> Self {
+        match name {
+            "commit" => Self::Commit,
+            "tree" => Self::Tree,
+            "tag" => Self::Tag,
+            _ => Self::Blob,
+        }
+    }
+}

@@ -7,8 +7,7 @@ use anyhow::{Result, bail};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::snapshot::Content;
-use super::tree::stored_file;
+use super::file::{Content, stored_file, unreadable};
 use super::{File, Git, ObjectId, ReadError, disk};
 
 pub(super) struct Listing {
@@ -43,7 +42,7 @@ impl Listing {
         for line in printed.split(|&byte| byte == 0) {
             match (line.strip_prefix(b"? "), IndexEntry::parse(line)) {
                 (Some(nested), _) if nested.ends_with(b"/") => {
-                    elsewhere.push(disk::unreadable(disk::name_from_git(nested).into_owned(), ReadError::Submodule));
+                    elsewhere.push(unreadable(disk::name_from_git(nested).into_owned(), ReadError::Submodule));
                 }
                 (Some(untracked), _) => on_disk.push(disk::path_from_git(untracked)),
                 (None, Some(entry)) if entry.tag != "C" => {

@@ -1,6 +1,7 @@
 //! Git and the file system: snapshots of a project, what a change adds, and safe writes.
 
 mod disk;
+mod file;
 mod git;
 mod history;
 pub mod hook;
@@ -16,12 +17,13 @@ mod tree;
 mod workspace;
 mod write;
 
+pub use file::{File, ReadError};
 pub use git::{Commit, Git};
 pub use history::Outgoing;
 pub use id::ObjectId;
 pub use push::RefUpdate;
 pub use remote::{Object, Sent};
-pub use snapshot::{File, ReadError, Snapshot};
+pub use snapshot::Snapshot;
 pub use store::{Key, Store};
 pub use workspace::{Buffers, Workspace};
 pub use write::{rewrite, write_atomically};

@@ -7,7 +7,7 @@ use std::process::{Child, ChildStdout, Command, Output, Stdio};
 use anyhow::{Context, Result, bail};
 
 use super::ObjectId;
-use super::git::Kind;
+use super::id::Kind;
 
 pub(super) struct Program {
     pub git_dir: PathBuf,

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::git::Kind;
+use super::id::Kind;
 use super::{Commit, Git, ObjectId, RefUpdate};
 
 const TRACKING: &str = "refs/remotes/";

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
-use super::snapshot::Content;
-use super::{Commit, File, Key, ObjectId, ReadError, Snapshot, Workspace, disk};
+use super::file::{Content, stored_file};
+use super::{Commit, File, Key, ObjectId, Snapshot, Workspace, disk};
 
 /// Trees can share subtrees, so a few small objects can spell billions of paths.
 const MAX_ENTRIES: usize = 2_000_000;
@@ -37,15 +37,6 @@ fn entries(mut rest: &[u8], tree: ObjectId) -> Result<Vec<Entry<'_>>> {
         bail!("tree {tree} is damaged");
     }
     Ok(entries)
-}
-
-/// An entry of a tree or the index.
-pub(super) fn stored_file(path: String, mode: &[u8], id: ObjectId) -> File {
-    match mode {
-        b"160000" => File { id, ..disk::unreadable(path + "/", ReadError::Submodule) },
-        b"120000" => File { path, id, content: Content::Link(None) },
-        _ => File { path, id, content: Content::Blob },
-    }
 }
 
 impl Workspace {

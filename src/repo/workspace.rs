@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 
+use super::file::Content;
 use super::id::HashKind;
 use super::listing::{IndexEntry, Listing};
-use super::snapshot::Content;
 use super::{File, Git, ObjectId, Snapshot, Store, disk};
 
 /// An editor's unsaved texts, by path from the root.

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::catalogue::{Language, Rule};
+use super::models::Language;
 
 /// A repair that is more exact than its rule's. It fits a finding that meets each condition that it gives.
 #[derive(Clone, Debug, Deserialize)]
@@ -32,7 +32,7 @@ pub struct Setting<'a> {
 }
 
 impl Advice {
-    fn fits(&self, setting: &Setting) -> bool {
+    pub(super) fn fits(&self, setting: &Setting) -> bool {
         let any = |names: &[String], holds: &dyn Fn(&str) -> bool| names.is_empty() || names.iter().any(|it| holds(it));
         self.language.is_none_or(|language| setting.language == Some(language))
             && any(&self.libraries, &|library| setting.libraries.iter().any(|module| is_part_of(module, library)))
@@ -43,11 +43,4 @@ impl Advice {
 
 fn is_part_of(module: &str, library: &str) -> bool {
     module.strip_prefix(library).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '/']))
-}
-
-impl Rule {
-    /// The first advice that fits, or else the rule's own.
-    pub fn fix_for(&self, setting: &Setting) -> &str {
-        self.advice.iter().find(|advice| advice.fits(setting)).map_or(&self.fix, |advice| &advice.fix)
-    }
 }

@@ -6,7 +6,7 @@ use std::sync::{LazyLock, OnceLock};
 use include_dir::{Dir, File, include_dir};
 use serde::Deserialize;
 
-use super::advice::Advice;
+use super::advice::{Advice, Setting};
 pub use super::models::Language;
 pub use crate::config::Severity;
 
@@ -56,6 +56,13 @@ pub struct Rule {
     pub advice: Vec<Advice>,
     #[serde(default)]
     pub examples: BTreeMap<Language, Example>,
+}
+
+impl Rule {
+    /// The first advice that fits, or else the rule's own.
+    pub fn fix_for(&self, setting: &Setting) -> &str {
+        self.advice.iter().find(|advice| advice.fits(setting)).map_or(&self.fix, |advice| &advice.fix)
+    }
 }
 
 /// Two whole programs: the rule reports the first and not the second.

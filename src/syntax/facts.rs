@@ -6,8 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::ir::{Body, Header, Name, Span};
 use super::outline::Outline;
-use super::secrets::Secret;
-use super::writes_markup::writes_markup;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Dialect {
@@ -73,10 +71,10 @@ pub struct Function {
 }
 
 impl Function {
-    pub fn new(header: Header, body: &Body) -> Self {
+    /// `outline` is given the encoded body.
+    pub fn new(header: Header, body: &Body, outline: impl FnOnce(&[u8]) -> Outline) -> Self {
         let encoded = postcard::to_stdvec(body).expect("the IR holds nothing that cannot be encoded");
-        let outline = Outline { writes_markup: writes_markup(body, &encoded), ..Outline::of(body) };
-        Self { header, outline, encoded, decoded: OnceLock::new() }
+        Self { header, outline: outline(&encoded), encoded, decoded: OnceLock::new() }
     }
 
     /// Whether the body may use this name, told without decoding it.
@@ -123,4 +121,13 @@ pub struct ImportedFlag {
     pub module: Name,
     pub members: Vec<Name>,
     pub is: bool,
+}
+
+/// What is kept of a secret's value.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Secret {
+    /// One-way, and the same wherever the value stands.
+    pub digest: String,
+    /// The value in the file's decoded text. `None` in data that is not read as text.
+    pub span: Option<Span>,
 }

@@ -1,4 +1,4 @@
-//! The case for or against reporting one finding.
+//! The case for or against reporting one finding, and the gate's answer on them all.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -164,4 +164,25 @@ impl Item {
             Self::NoBoundaryCrossed => "no-boundary-crossed",
         }
     }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Gate {
+    /// Never true when `gate.mode` is `warn`.
+    pub blocked: bool,
+    /// The findings that stop the change, or would if the gate did not only warn.
+    pub keys: Vec<String>,
+    /// The new findings in application code that do not stop the change and that nothing lifts, most important first.
+    #[serde(default)]
+    pub questions: Vec<String>,
+    /// Each new finding that was lifted, and whatever the change itself switches off.
+    pub lifted: Vec<Lifted>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Lifted {
+    /// `null` for a setting, which names no one finding.
+    pub key: Option<String>,
+    #[serde(flatten)]
+    pub lift: Lift,
 }

@@ -6,7 +6,7 @@ use std::fmt;
 use jiff::civil::Date;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::records::Damaged;
+use super::damaged::Damaged;
 use crate::config::parse_versioned_toml;
 use crate::findings::{Check, Finding, Sight, short_hash};
 

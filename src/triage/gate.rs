@@ -1,32 +1,8 @@
 //! Which findings stop a change.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use super::case::{Assessor, Case, would_stop};
 use super::entitlement::Pin;
-use super::{Assessment, Base, Lift, LiftKind, questions};
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Gate {
-    /// Never true when `gate.mode` is `warn`.
-    pub blocked: bool,
-    /// The findings that stop the change, or would if the gate did not only warn.
-    pub keys: Vec<String>,
-    /// The new findings in application code that do not stop the change and that nothing lifts, most important first.
-    #[serde(default)]
-    pub questions: Vec<String>,
-    /// Each new finding that was lifted, and whatever the change itself switches off.
-    pub lifted: Vec<Lifted>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Lifted {
-    /// `null` for a setting, which names no one finding.
-    pub key: Option<String>,
-    #[serde(flatten)]
-    pub lift: Lift,
-}
+use super::{Assessment, Base, Gate, LiftKind, Lifted, questions};
 
 /// `assessments` are those of the tip's findings, in their order.
 pub(super) fn decide(tip: &Assessor, assessments: &[Assessment], bases: &[Base]) -> Gate {

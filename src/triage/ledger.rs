@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::entitlement::Pin;
-use super::records::Damaged;
+use super::damaged::Damaged;
 use crate::model::{Citation, Entitlement, normalise};
 
 pub const FILE: &str = ".guardlink/entitlement-proposals.json";
@@ -224,4 +223,12 @@ impl Proposal {
             _ => format!("proposed by {} on {}", self.proposed_by, self.proposed_at),
         }
     }
+}
+
+/// A guard as it was when someone vouched for it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pin {
+    pub name: String,
+    /// Of what it tests.
+    pub digest: String,
 }

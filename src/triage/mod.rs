@@ -5,6 +5,7 @@
 mod argument;
 mod assessment;
 mod case;
+mod damaged;
 pub mod decision;
 pub mod entitlement;
 mod gate;
@@ -22,7 +23,6 @@ mod trust;
 
 pub use assessment::*;
 use case::Assessor;
-pub use gate::{Gate, Lifted};
 pub use policy::*;
 pub use records::Records;
 
@@ -55,4 +55,9 @@ pub fn check(tip: Side, bases: &[Base], policy: &Policy) -> Vec<Problem> {
 /// Each of the tip's entitlements, with the guard that it cites and whatever keeps it from having effect.
 pub fn standings(tip: Side, bases: &[Base], policy: &Policy) -> Vec<entitlement::Standing> {
     Assessor::new(tip, bases, policy).entitlements
+}
+
+/// The day in UTC, so that a decision expires at one moment everywhere.
+pub fn today() -> jiff::civil::Date {
+    jiff::tz::TimeZone::UTC.to_datetime(jiff::Timestamp::now()).date()
 }

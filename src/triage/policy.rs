@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::civil::Date;
 
-use super::{Hardened, Opinion, Records};
+use super::{Hardened, Opinion, Records, today};
 use crate::analysis::EntryPoint;
 use crate::config::Questions;
 use crate::findings::Finding;
@@ -112,9 +112,4 @@ pub struct Measurement {
     pub exercised: Vec<String>,
     /// The probe failed as every lower identity.
     pub least: bool,
-}
-
-/// The day in UTC, so that a decision expires at one moment everywhere.
-pub fn today() -> Date {
-    jiff::tz::TimeZone::UTC.to_datetime(jiff::Timestamp::now()).date()
 }

@@ -5,8 +5,7 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 
 use super::case::{Assessor, would_stop};
-use super::gate::{Gate, Lifted};
-use super::{Assessment, Base};
+use super::{Assessment, Base, Gate, Lifted};
 use crate::analysis::DoubtKind;
 use crate::config::Questions;
 use crate::findings::{Finding, Status};

@@ -19,8 +19,8 @@ use jiff::Timestamp;
 pub use message::{Effect, Purpose, Refusal, Request, Response, Stop};
 pub use transport::SCOPE_HEADER;
 
+use super::clearance::Clearance;
 use super::evidence::{Log, Redactor};
-use super::gate::Clearance;
 use super::scope::{Scope, Target};
 
 const MAX_REDIRECTS: usize = 5;

@@ -11,28 +11,12 @@ use jiff::Timestamp;
 use serde::Serialize;
 use url::Url;
 
+use super::clearance::Clearance;
 use super::evidence::{Class, Entry, Kind, Log, Record, Stamp};
 use super::local::Local;
 use super::scope::{self, Scope, Target};
 use super::secrets;
 use crate::config::VerifySettings;
-
-/// Leave to send traffic under one scope. While it lives, no other run in this project can get one.
-pub struct Clearance {
-    scope: Arc<Scope>,
-    log: Log,
-    _sole_run: File,
-}
-
-impl Clearance {
-    pub(super) fn scope(&self) -> &Arc<Scope> {
-        &self.scope
-    }
-
-    pub(super) fn log(&mut self) -> &mut Log {
-        &mut self.log
-    }
-}
 
 #[derive(Debug, Serialize)]
 pub struct Item {
@@ -118,7 +102,7 @@ pub fn run(scope_file: &Path, settings: &VerifySettings, local: &Local) -> Resul
         Item::new("disclosure-window", disclosure_window(&scope)),
     ];
     items.push(Item::new("evidence-log", record_outcome(&scope, &items, &mut log)));
-    let clearance = items.iter().all(|item| item.passed).then_some(Clearance { scope, log, _sole_run: sole_run });
+    let clearance = items.iter().all(|item| item.passed).then_some(Clearance::new(scope, log, sole_run));
     Ok(Checklist { items, clearance })
 }
 
@@ -233,5 +217,5 @@ fn record_outcome(scope: &Scope, items: &[Item], log: &mut Log) -> Result<String
 pub(super) fn rehearsal(scope: Scope) -> Result<(Clearance, tempfile::TempDir)> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
     let local = Local::at(folder.path().join("bugb/records"));
-    Ok((Clearance { scope: Arc::new(scope), log: Log::open(&local)?, _sole_run: local.open("run.lock")? }, folder))
+    Ok((Clearance::new(Arc::new(scope), Log::open(&local)?, local.open("run.lock")?), folder))
 }

@@ -10,7 +10,9 @@ use rustc_hash::FxHashMap;
 use super::facts::Function;
 use super::ir::{Body, Expr, FunctionId, FunctionKind, Header, Name, Sharing, Slot, Span, Stmt};
 use super::limits::{MAX_DEPTH, Unreadable};
+use super::outline::Outline;
 use super::tree::Node;
+use super::writes_markup::writes_markup;
 pub use chains::{Arm, Lowering, arm_depth};
 use scopes::Binding;
 pub use scopes::Scope;
@@ -61,7 +63,8 @@ impl<'t> Builder<'t> {
                 local.sharing = local.sharing.max(Sharing::Read);
             }
         }
-        self.finished[id as usize] = Some(Function::new(self.headers[id as usize].clone(), &body));
+        let outline = |encoded: &[u8]| Outline { writes_markup: writes_markup(&body, encoded), ..Outline::of(&body) };
+        self.finished[id as usize] = Some(Function::new(self.headers[id as usize].clone(), &body, outline));
         Expr::Function(id)
     }
 

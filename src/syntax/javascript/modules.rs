@@ -2,34 +2,12 @@
 
 use super::JavaScript;
 use super::expressions::written_name;
-use super::names::{declarator_names, declared_names};
+use super::names::{declarator_names, declared_names, imported_names, specifier_name};
 use super::statements::statements_of;
 use crate::syntax::builder::{Lowering, make};
 use crate::syntax::ir::{Entry, Expr, Name, Stmt};
 use crate::syntax::kinds::{Field, Kind, Marks};
 use crate::syntax::tree::Node;
-
-/// Each variable that an import statement binds, with the member of the module that it takes, if any.
-pub(super) fn imported_names(import: Node<'_>) -> impl Iterator<Item = (Node<'_>, Option<Name>)> {
-    let clause = import.child(Kind::ImportClause);
-    let default = clause.child(Kind::Identifier).present().map(|local| (local, Some("default".into())));
-    let whole = clause.child(Kind::NamespaceImport).or(import.child(Kind::ImportRequireClause)).first().present();
-    let named = clause.child(Kind::NamedImports).children().map(|specifier| {
-        (specifier.get(Field::Alias).or(specifier.get(Field::Name)), Some(specifier_name(specifier, Field::Name)))
-    });
-    default.into_iter().chain(whole.map(|local| (local, None))).chain(named)
-}
-
-/// The JavaScript grammar makes a keyword of `default` in `{ default as a }` and `{ a as default }`.
-fn specifier_name(specifier: Node, field: Field) -> Name {
-    match specifier.get(field).present() {
-        Some(name) => written_name(name),
-        None if field == Field::Alias && specifier.text().split_whitespace().last() != Some("default") => {
-            specifier_name(specifier, Field::Name)
-        }
-        None => "default".into(),
-    }
-}
 
 impl<'t> JavaScript<'t> {
     pub(super) fn import(&mut self, node: Node<'t>, out: &mut Vec<Stmt>) {

@@ -1,8 +1,9 @@
 //! Finds the names that a function or a block declares.
 
 use super::JavaScript;
-use super::modules::imported_names;
+use super::expressions::written_name;
 use crate::syntax::builder::Scope;
+use crate::syntax::ir::Name;
 use crate::syntax::kinds::{Field, Kind, Marks};
 use crate::syntax::tree::Node;
 
@@ -93,4 +94,26 @@ pub(super) fn pattern_names<'t>(pattern: Node<'t>, found: &mut impl FnMut(&'t st
         .descendants(groups)
         .filter(|node| matches!(node.kind(), Identifier | Shorthand) && node.field() != Field::Right)
         .for_each(|node| found(node.text()));
+}
+
+/// Each variable that an import statement binds, with the member of the module that it takes, if any.
+pub(super) fn imported_names(import: Node<'_>) -> impl Iterator<Item = (Node<'_>, Option<Name>)> {
+    let clause = import.child(Kind::ImportClause);
+    let default = clause.child(Kind::Identifier).present().map(|local| (local, Some("default".into())));
+    let whole = clause.child(Kind::NamespaceImport).or(import.child(Kind::ImportRequireClause)).first().present();
+    let named = clause.child(Kind::NamedImports).children().map(|specifier| {
+        (specifier.get(Field::Alias).or(specifier.get(Field::Name)), Some(specifier_name(specifier, Field::Name)))
+    });
+    default.into_iter().chain(whole.map(|local| (local, None))).chain(named)
+}
+
+/// The JavaScript grammar makes a keyword of `default` in `{ default as a }` and `{ a as default }`.
+pub(super) fn specifier_name(specifier: Node, field: Field) -> Name {
+    match specifier.get(field).present() {
+        Some(name) => written_name(name),
+        None if field == Field::Alias && specifier.text().split_whitespace().last() != Some("default") => {
+            specifier_name(specifier, Field::Name)
+        }
+        None => "default".into(),
+    }
 }

@@ -6,10 +6,10 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use tree_sitter::{Node, QueryMatch};
 
-use super::origins::{Origin, Origins, Root};
+use super::origins::{Origin, Origins, Root, is_function};
 use crate::rules::pattern::{Condition, Scope, Test};
 use crate::syntax::facts::ImportedFlag;
-use crate::syntax::secrets::value;
+use crate::syntax::secrets::{is_credential, value};
 
 /// Words with which authors name code that is unsafe on purpose, or not for production.
 const OPTIONAL_WORDS: &[&str] = &[
@@ -82,7 +82,7 @@ impl<'a> Context<'a> {
             Test::Optional => self.is_optional(node),
             Test::Constant => self.constant(node).is_some(),
             Test::Placeholder => self.constant(node).is_some_and(value::is_placeholder),
-            Test::Credential => self.constant(node).is_some_and(value::is_credential),
+            Test::Credential => self.constant(node).is_some_and(is_credential),
         }
     }
 
@@ -194,13 +194,6 @@ impl<'a> Context<'a> {
         let quoted = self.source(node).trim_start_matches(|c: char| c.is_ascii_alphabetic());
         Some(quoted.trim_matches(['"', '\'', '`'])).filter(|text| !text.is_empty())
     }
-}
-
-pub(super) fn is_function(node: Node) -> bool {
-    matches!(
-        node.kind(),
-        "function_definition" | "function_declaration" | "function_expression" | "arrow_function" | "method_definition"
-    )
 }
 
 /// `resetToken` and `RESET_TOKEN` both give `reset token`.

@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use crate::rules::Rules;
 use crate::rules::quick::QuickRule;
 use crate::syntax::facts::Dialect;
-use crate::syntax::secrets::Secret;
+use crate::syntax::facts::Secret;
 use crate::syntax::tree::span_of;
 
 /// A credential, a password and a key that are written in the code.

@@ -202,5 +202,12 @@ impl<'a> Origins<'a> {
 /// The function that holds the node, or else the file.
 fn scope_of(node: Node) -> Node {
     let mut lineage = successors(Some(node), Node::parent);
-    lineage.find(|outer| super::context::is_function(*outer) || outer.parent().is_none()).unwrap_or(node)
+    lineage.find(|outer| is_function(*outer) || outer.parent().is_none()).unwrap_or(node)
+}
+
+pub(super) fn is_function(node: Node) -> bool {
+    matches!(
+        node.kind(),
+        "function_definition" | "function_declaration" | "function_expression" | "arrow_function" | "method_definition"
+    )
 }

@@ -11,24 +11,14 @@ pub mod value;
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-pub use self::redact::{mask_spans, redact};
+pub use self::redact::{mask_reported, mask_spans, redact};
 pub use self::stream::find_in_stream;
 use self::token::{Token, tokens};
-use super::facts::QuickMatch;
+use super::facts::{QuickMatch, Secret};
 use super::ir::Span;
 use super::source::Lines;
-
-/// What is kept of a secret's value.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Secret {
-    /// One-way, and the same wherever the value stands.
-    pub digest: String,
-    /// The value in the file's decoded text. `None` in data that is not read as text.
-    pub span: Option<Span>,
-}
 
 impl Secret {
     pub fn new(value: &str, span: Option<Span>) -> Self {
@@ -45,6 +35,11 @@ pub fn find(text: &str) -> Vec<QuickMatch> {
         Some(token.to_match(marked, Secret::new(&value, Some(lines.span(token.secret.clone())))))
     };
     tokens(text.as_bytes()).filter_map(describe).collect()
+}
+
+/// The value reads as a password or key. Providers' tokens are left to [`find`], which knows the publishable ones.
+pub fn is_credential(text: &str) -> bool {
+    value::reads_as_credential(text) && tokens(text.as_bytes()).next().is_none()
 }
 
 impl Token {

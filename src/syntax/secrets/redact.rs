@@ -67,7 +67,18 @@ pub fn mask_spans(text: &str, spans: impl Iterator<Item = Span>) -> String {
     mask(&redact(text), spans.filter_map(|span| lines.range(span)).collect()).into_owned()
 }
 
-pub(super) fn mask(text: &str, hidden: Vec<Range<usize>>) -> Cow<'_, str> {
+/// Masks the reported secrets in each string of a JSON document, and changes nothing else.
+pub fn mask_reported(document: &mut serde_json::Value) {
+    use serde_json::Value;
+    match document {
+        Value::String(text) => *text = mask(text, super::reported::places_in(text.as_bytes())).into_owned(),
+        Value::Array(items) => items.iter_mut().for_each(mask_reported),
+        Value::Object(fields) => fields.values_mut().for_each(mask_reported),
+        _ => {}
+    }
+}
+
+fn mask(text: &str, hidden: Vec<Range<usize>>) -> Cow<'_, str> {
     if hidden.is_empty() {
         return Cow::Borrowed(text);
     }

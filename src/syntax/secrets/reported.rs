@@ -52,14 +52,3 @@ pub fn places_in(data: &[u8]) -> Vec<Range<usize>> {
     let reported = REPORTED.read().unwrap_or_else(PoisonError::into_inner);
     reported.iter().flat_map(|known| known.search.find_iter(data)).map(|found| found.range()).collect()
 }
-
-/// Masks them in each string of a JSON document, and changes nothing else.
-pub fn mask_in(document: &mut serde_json::Value) {
-    use serde_json::Value;
-    match document {
-        Value::String(text) => *text = super::redact::mask(text, places_in(text.as_bytes())).into_owned(),
-        Value::Array(items) => items.iter_mut().for_each(mask_in),
-        Value::Object(fields) => fields.values_mut().for_each(mask_in),
-        _ => {}
-    }
-}

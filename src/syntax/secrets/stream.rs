@@ -4,9 +4,8 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 
 use flate2::bufread::{DeflateDecoder, MultiGzDecoder};
 
-use super::Secret;
 use super::token::{LONGEST_KEY, NEAR, tokens};
-use crate::syntax::facts::QuickMatch;
+use crate::syntax::facts::{QuickMatch, Secret};
 use crate::syntax::ir::Span;
 
 pub(super) const WINDOW: usize = 2 << 20;

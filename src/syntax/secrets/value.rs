@@ -56,8 +56,7 @@ fn is_stand_in(value: &str) -> bool {
 }
 
 /// The value reads as a password or key, not as a name, a message, a path or a hash.
-/// Providers' tokens are left to [`super::find`], which knows the publishable ones.
-pub fn is_credential(value: &str) -> bool {
+pub(super) fn reads_as_credential(value: &str) -> bool {
     let has = |test: fn(&u8) -> bool| value.as_bytes().iter().any(test);
     let is_name = value.split(['_', '-', '.', ':', '/']).all(|part| {
         let word = part.trim_end_matches(|c: char| c.is_ascii_digit());
@@ -72,7 +71,6 @@ pub fn is_credential(value: &str) -> bool {
         && !["://", "[", "\\", "pbkdf2"].iter().any(|mark| value.contains(mark))
         && !["pk_", "pk.", "phc_", "AIza"].iter().any(|publishable| value.starts_with(publishable))
         && !is_stand_in(value)
-        && super::tokens(value.as_bytes()).next().is_none()
 }
 
 /// The text mixes cases and digits as generated text does, and names seldom do.

@@ -1,19 +1,10 @@
 //! Finds the guard that an entitlement cites, and finds it again after the code has changed.
 
-use serde::{Deserialize, Serialize};
-
 use crate::analysis::{Guard, Place};
 use crate::findings::short_hash;
 use crate::model::{Citation, normalise};
 use crate::triage::Side;
-
-/// A guard as it was when someone vouched for it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Pin {
-    pub name: String,
-    /// Of what it tests.
-    pub digest: String,
-}
+use crate::triage::ledger::Pin;
 
 /// What has become of a pinned guard.
 pub enum Fate<'a> {

@@ -6,11 +6,12 @@ mod proposal;
 mod role;
 mod writer;
 
+pub use guard::place_of;
 use guard::{Fate, citation_for, guards_of, is_cited, is_in_file, resolve};
-pub use guard::{Pin, place_of};
 pub use proposal::{Draft, Review, propose};
 pub use writer::Edit;
 
+pub use super::ledger::Pin;
 use super::ledger::{self, Ledger, Proposal, State};
 use super::privilege::ANONYMOUS;
 use super::{Measurement, Policy, Side};
