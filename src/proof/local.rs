@@ -1,13 +1,15 @@
 //! A folder of records that belong to one person and never to a commit: private, versioned and written in one step.
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io::{BufWriter, ErrorKind, Write};
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+
+use crate::repo::Draft;
 
 /// The version of each format here that `version_of` does not name, and of what the commands print as JSON.
 pub const VERSION: u32 = 1;
@@ -105,7 +107,11 @@ impl Local {
     pub fn write_with(&self, name: &str, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
         let writers = self.open(WRITERS)?;
         writers.lock_shared().with_context(|| format!("cannot lock {}", self.path(WRITERS).display()))?;
-        replace(&self.prepare(name)?, fill)
+        let path = self.prepare(name)?;
+        let failed = || format!("cannot write {}", path.display());
+        let mut draft = Draft::private(path.parent().unwrap_or(&self.dir), UNFINISHED).with_context(failed)?;
+        fill(&mut draft)?;
+        draft.commit(&path).with_context(failed)
     }
 
     /// Removes the copies that killed writers left, which hold records that may since have been destroyed.
@@ -198,17 +204,6 @@ pub fn check_version(bytes: &[u8], known: u32) -> Result<u32> {
 pub fn parse_versioned<T: DeserializeOwned>(bytes: &[u8], known: u32) -> Result<T> {
     check_version(bytes, known)?;
     Ok(serde_json::from_slice(bytes)?)
-}
-
-fn replace(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let failed = || format!("cannot write {}", path.display());
-    let folder = path.parent().with_context(failed)?;
-    let mut writer = BufWriter::new(tempfile::NamedTempFile::with_prefix_in(UNFINISHED, folder).with_context(failed)?);
-    fill(&mut writer)?;
-    let file = writer.into_inner().map_err(|error| error.into_error()).with_context(failed)?;
-    file.as_file().sync_all().with_context(failed)?;
-    file.persist(path).with_context(failed)?;
-    Ok(())
 }
 
 /// SHA-256 in hex.

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::repo::{Git, ObjectId, Workspace, write_atomically};
+use crate::repo::{Git, ObjectId, Workspace, write_remakable};
 
 /// Tells bugb's files from a project's own of the same name.
 pub const TOOL: &str = "bugb";
@@ -59,7 +59,7 @@ fn write_both(contents: &[String; 2], base: &Path, folder: &Path) -> Result<()> 
     }
     // findings.json goes last, so that whoever waits for it finds both.
     for (name, content) in NAMES.iter().zip(contents).rev() {
-        write_atomically(base, folder.join(name), content.as_bytes())?;
+        write_remakable(base, folder.join(name), content.as_bytes())?;
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Git and the file system: snapshots of a project, what a change adds, and safe writes.
 
 mod disk;
+mod draft;
 mod file;
 mod git;
 mod history;
@@ -17,6 +18,7 @@ mod tree;
 mod workspace;
 mod write;
 
+pub use draft::Draft;
 pub use file::{File, ReadError};
 pub use git::{Commit, Git};
 pub use history::Outgoing;
@@ -26,4 +28,4 @@ pub use remote::{Object, Sent};
 pub use snapshot::Snapshot;
 pub use store::{Key, Store};
 pub use workspace::{Buffers, Workspace};
-pub use write::{rewrite, write_atomically};
+pub use write::{rewrite, write_remakable};

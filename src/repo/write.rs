@@ -7,22 +7,37 @@ use std::path::{Component, Path};
 use anyhow::{Context, Result, bail};
 
 use super::Git;
+use super::draft::Draft;
 
 /// Replaces `root/relative` in one step, making its folders. It keeps an existing file's permissions and,
 /// where the system allows, its owner. It refuses a path that leaves `root` or passes through a link below it.
 pub fn write_atomically(root: &Path, relative: impl AsRef<Path>, content: &[u8]) -> Result<()> {
-    let written = write(root, relative.as_ref(), content, false);
-    written.with_context(|| format!("cannot write {}", root.join(&relative).display()))
+    write(root, relative.as_ref(), content, Kind::Kept)
 }
 
 /// The same for a file of the user's, which must keep its owner. Only root can give a new file away, so another
 /// user's is written in place.
 pub fn rewrite(root: &Path, relative: &str, content: &[u8]) -> Result<()> {
-    let written = write(root, Path::new(relative), content, true);
-    written.with_context(|| format!("cannot write {}", root.join(relative).display()))
+    write(root, Path::new(relative), content, Kind::Users)
 }
 
-fn write(root: &Path, relative: &Path, content: &[u8], must_keep_owner: bool) -> Result<()> {
+/// The same for a file that the next run makes again, and so is not worth waiting for the disk.
+pub fn write_remakable(root: &Path, relative: impl AsRef<Path>, content: &[u8]) -> Result<()> {
+    write(root, relative.as_ref(), content, Kind::Remakable)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Kept,
+    Users,
+    Remakable,
+}
+
+fn write(root: &Path, relative: &Path, content: &[u8], kind: Kind) -> Result<()> {
+    replace(root, relative, content, kind).with_context(|| format!("cannot write {}", root.join(relative).display()))
+}
+
+fn replace(root: &Path, relative: &Path, content: &[u8], kind: Kind) -> Result<()> {
     let mut path = root.to_owned();
     let mut existing = None;
     for part in relative.components() {
@@ -40,19 +55,18 @@ fn write(root: &Path, relative: &Path, content: &[u8], must_keep_owner: bool) ->
     }
     let folder = path.parent().context("it names no file")?;
     fs::create_dir_all(folder)?;
-    // Opened by hand so that the user's umask applies, where a temporary file would be private.
-    let mut temporary = tempfile::Builder::new().prefix(".bugb-").make_in(folder, |path| fs::File::create_new(path))?;
-    temporary.write_all(content)?;
+    let mut draft = Draft::shared(folder, ".bugb-")?;
+    draft.write_all(content)?;
     if let Some(metadata) = existing {
-        if take_owner(temporary.as_file(), &metadata).is_err() && must_keep_owner {
+        if take_owner(draft.file(), &metadata).is_err() && kind == Kind::Users {
             let mut file = fs::OpenOptions::new().write(true).open(&path)?;
             file.write_all(content)?;
-            return Ok(file.set_len(content.len() as u64)?);
+            file.set_len(content.len() as u64)?;
+            return Ok(file.sync_all()?);
         }
-        temporary.as_file().set_permissions(metadata.permissions())?;
+        draft.file().set_permissions(metadata.permissions())?;
     }
-    temporary.persist(&path).map_err(|failure| failure.error)?;
-    Ok(())
+    Ok(if kind == Kind::Remakable { draft.commit_unsynced(&path) } else { draft.commit(&path) }?)
 }
 
 #[cfg(unix)]

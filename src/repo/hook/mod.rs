@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::{Git, Workspace, rewrite, write_atomically};
+use super::write::{rewrite, write_atomically};
+use super::{Git, Workspace};
 
 const SCRIPT: &str = include_str!("../../../hooks/pre-push");
 const SCRIPT_MARK: &str = "# bugb's pre-push hook.";

@@ -4,13 +4,13 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Key;
+use crate::repo::Draft;
 
 const ENTRY_BYTES: usize = 32;
 const FOOTER_BYTES: u64 = 16;
@@ -91,7 +91,7 @@ fn read_at(file: &File, offset: u64, length: usize) -> io::Result<Vec<u8>> {
 
 /// A pack in the making. Dropped unfinished, it leaves nothing behind.
 pub(super) struct Writer {
-    file: BufWriter<NamedTempFile>,
+    file: Draft,
     entries: BTreeMap<Key, Entry>,
     pub bytes: u64,
 }
@@ -99,8 +99,7 @@ pub(super) struct Writer {
 impl Writer {
     pub fn create(folder: &Path) -> io::Result<Self> {
         std::fs::create_dir_all(folder)?;
-        let file = NamedTempFile::with_prefix_in(TEMPORARY_PREFIX, folder)?;
-        Ok(Self { file: BufWriter::with_capacity(1 << 16, file), entries: BTreeMap::new(), bytes: 0 })
+        Ok(Self { file: Draft::private(folder, TEMPORARY_PREFIX)?, entries: BTreeMap::new(), bytes: 0 })
     }
 
     pub fn add(&mut self, key: Key, value: &[u8]) -> io::Result<()> {
@@ -117,8 +116,7 @@ impl Writer {
 
     /// The same pack less some values. If there are any, the rest go to a new file in `folder`.
     pub fn without(mut self, folder: &Path, is_unwanted: impl Fn(&[u8]) -> bool) -> io::Result<Self> {
-        self.file.flush()?;
-        let file = self.file.get_ref().reopen()?;
+        let file = self.file.reopen()?;
         let read = |entry: &Entry| read_at(&file, entry.offset.into(), entry.length as usize);
         let mut kept = Vec::new();
         for entry in self.entries.values() {
@@ -138,7 +136,6 @@ impl Writer {
         self.file.write_all(&index)?;
         self.file.write_all(&(index.len() as u64).to_le_bytes())?;
         self.file.write_all(&xxh3_64(&index).to_le_bytes())?;
-        self.file.into_inner()?.persist(path)?;
-        Ok(())
+        self.file.commit_unsynced(path)
     }
 }
