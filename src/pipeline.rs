@@ -15,6 +15,7 @@ mod jobs;
 mod links;
 mod memory;
 mod outcome;
+mod panics;
 mod parsing;
 mod policy;
 mod progress;
@@ -29,7 +30,6 @@ mod searching;
 mod sent_secrets;
 mod sights;
 mod switches;
-mod threads;
 pub mod timings;
 mod unproved;
 mod weakened;
@@ -43,15 +43,15 @@ use coverage::Comparison;
 use evidence::Evidence;
 use memory::Layer;
 pub use outcome::*;
+pub use panics::catch_panic;
 use policy::Policy;
 use progress::Progress;
 use rayon::prelude::*;
 pub use rule_set::RuleSet;
 use runs::Sharing;
 use sent_secrets::History;
-pub use threads::catch_panic;
 
-use crate::analysis::Cancel;
+use crate::analysis::{Cancel, POOL};
 use crate::repo::{Buffers, Workspace};
 use crate::syntax::secrets::reported;
 
@@ -139,7 +139,6 @@ struct Run<'a> {
 
 impl Pipeline {
     pub fn new(workspace: Workspace, options: Options) -> Self {
-        threads::start_pool();
         let workspace = if options.cache { workspace.with_cache() } else { workspace };
         Self { workspace, options, memory: Mutex::default() }
     }
@@ -150,8 +149,8 @@ impl Pipeline {
 
     pub fn run(&self, request: &Request) -> Result<Outcome> {
         let memory = &mut *self.memory.lock().unwrap_or_else(PoisonError::into_inner);
-        // On the pool, whose threads have the stack that the analysis needs.
-        let outcome = rayon::scope(|_| catch_panic(|| self.run_with(request, memory)));
+        // Parsing and the analysis need the deep stacks of the pool's threads.
+        let outcome = POOL.install(|| catch_panic(|| self.run_with(request, memory)));
         timings::lap("triage");
         if let Ok(Ok(_)) = outcome {
             memory.runs.save(&self.workspace);

@@ -45,7 +45,8 @@ use run::{Reuse, Unpacked};
 /// The interpreter recurses as the program's imports, calls and expressions nest. Only what it touches is ever committed.
 const STACK_BYTES: usize = 256 << 20;
 
-static POOL: std::sync::LazyLock<rayon::ThreadPool> = std::sync::LazyLock::new(|| {
+/// The threads on which all of a run's work is done.
+pub static POOL: std::sync::LazyLock<rayon::ThreadPool> = std::sync::LazyLock::new(|| {
     rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().expect("threads can be started")
 });
 

@@ -52,7 +52,7 @@ fn is_in_comment(view: &View, path: &str, point: (u32, u32)) -> Option<bool> {
     };
     let (bytes, rules) = (view.document(path)?.1.text.as_bytes(), view.outcome.rules.rules());
     // On the pool, whose threads have the stack that lowering needs.
-    let facts = rayon::scope(|_| syntax::read_facts(bytes, dialect, rules)).ok()?;
+    let facts = crate::analysis::POOL.install(|| syntax::read_facts(bytes, dialect, rules)).ok()?;
     let holds = |span: Span| ((span.line, span.column)..(span.end_line, span.end_column)).contains(&point);
     Some(facts.comments.iter().any(|comment| holds(comment.span)))
 }

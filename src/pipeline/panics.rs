@@ -1,21 +1,12 @@
-//! Threads with room to recurse, and panics as values.
+//! Panics as values.
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, Once, PoisonError};
 
-/// Lowering and the interpreter recurse to their own limits. Stack that is never used costs nothing.
-const STACK_BYTES: usize = 64 << 20;
-
 // For the whole process, since a panic in a pool's thread is caught in the thread that waits for it.
 static CATCHERS: AtomicUsize = AtomicUsize::new(0);
 static LAST_PLACE: Mutex<String> = Mutex::new(String::new());
-
-/// Gives every later parallel job a deep stack.
-pub(super) fn start_pool() {
-    // This fails only if the pool is already running.
-    let _ = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global();
-}
 
 /// Runs `work`, and turns a panic into a sentence instead of printing it.
 pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
