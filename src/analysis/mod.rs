@@ -16,6 +16,7 @@ mod newcomer;
 mod output;
 mod passage;
 mod program;
+pub mod route;
 mod run;
 mod sql;
 mod taint;

@@ -1,51 +1,40 @@
-//! Routes in each framework's own spelling: `/notes/<int:id>`, `/notes/{id}`, `/notes/:id`, `/notes/[id]`.
-
-use std::sync::LazyLock;
+//! From a route to the path of a request, and back.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use regex::{Captures, Regex};
 
-static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
-    let spellings = [
-        r"\(\?P<(\w+)>[^)]*\)",
-        // Flask and Django put the converter first. Bottle and Sanic put it last.
-        r"<(?:int|float|path|str|string|slug|uuid|any)(?:\([^<>]*\))?:(\w+)>",
-        r"<(\w+):(?:(?:int|float|path|str|slug|uuid|alpha|ymd)|re:[^<>]*|[^<>:]*[^\w<>:][^<>:]*)>",
-        r"<(?:[^<>:]+:)?(\w+)>",
-        r"\{(\w+)(?::[^}]*)?\}",
-        r"\[+(?:\.\.\.)?(\w+)\]+",
-        r"[:*](\w+)(?:\([^)]*\))?[?*+]?",
-    ];
-    Regex::new(&spellings.join("|")).expect("a valid pattern")
-});
+use crate::analysis::route::{self, declared};
+
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
-fn name<'a>(parameter: &Captures<'a>) -> &'a str {
-    parameter.iter().skip(1).flatten().next().map_or("", |name| name.as_str())
-}
-
 pub fn parameters(route: &str) -> Vec<&str> {
-    PARAMETER.captures_iter(route).map(|parameter| name(&parameter)).collect()
+    route::parameters(route).collect()
 }
 
 /// The last fixed segment before a parameter, or of the whole route: `notes` in `/notes/:id`.
 pub fn collection<'a>(route: &'a str, parameter: &str) -> &'a str {
-    let own = PARAMETER.captures_iter(route).find(|found| name(found) == parameter).and_then(|found| found.get(0));
-    route[..own.map_or(route.len(), |own| own.start())].rsplit('/').find(|segment| !segment.is_empty()).unwrap_or("")
+    let own = declared(route).find(|found| !parameter.is_empty() && found.name == parameter);
+    route[..own.map_or(route.len(), |own| own.place.start)]
+        .rsplit('/')
+        .find(|segment| !segment.is_empty())
+        .unwrap_or("")
 }
 
 /// The path of a request, or `None` for a route that is a pattern with no one path.
 pub fn fill(route: &str, value: impl Fn(&str) -> String) -> Option<String> {
-    let encoded = |parameter: &Captures| utf8_percent_encode(&value(name(parameter)), ESCAPED).to_string();
+    let (mut path, mut end) = (String::new(), 0);
+    for parameter in declared(route).filter(|parameter| !parameter.name.is_empty()) {
+        path += &route[end..parameter.place.start];
+        path.extend(utf8_percent_encode(&value(parameter.name), ESCAPED));
+        end = parameter.place.end;
+    }
     // What is left of a regular expression's anchors, and of Express's optional parts.
-    let path =
-        PARAMETER.replace_all(route, encoded).replace("/?", "/").replace("\\.", ".").replace(['^', '$', '{', '}'], "");
+    let path = (path + &route[end..]).replace("/?", "/").replace("\\.", ".").replace(['^', '$', '{', '}'], "");
     (!path.contains(|c| "*?+()[]<>\\|#".contains(c))).then(|| format!("/{}", path.trim_start_matches('/')))
 }
 
 /// Whether the parameter's converter takes only a UUID.
 pub fn takes_uuid(route: &str, parameter: &str) -> bool {
-    PARAMETER.captures_iter(route).any(|found| name(&found) == parameter && found[0].contains("uuid"))
+    declared(route).any(|found| found.name == parameter && route[found.place].contains("uuid"))
 }
 
 /// Whether a request's path could be one of this route's.

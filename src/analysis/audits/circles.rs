@@ -6,6 +6,7 @@ use super::entry::is_public_by_nature;
 use super::profile::Profile;
 use crate::analysis::facts::{bare_name, normal_name};
 use crate::analysis::limits::Limit;
+use crate::analysis::route::parameters;
 use crate::analysis::words::WORDS;
 use crate::rules::models::access::Effect;
 use crate::rules::models::routing::EntryKind;
@@ -100,16 +101,6 @@ impl<'p, 'e> Circles<'p, 'e> {
         };
         circles_of(own).into_iter().filter(applies).filter_map(with_peers).collect()
     }
-}
-
-/// The names of the parameters in a route's path.
-pub fn parameters(route: &str) -> impl Iterator<Item = &str> {
-    route.split('/').filter_map(|part| {
-        let start = part.find([':', '<', '{', '[', '$'])?;
-        let inner = part[start + 1..].split(['>', '}', ']', '(', '?']).next()?;
-        let name = if part[start..].starts_with('<') { inner.rsplit(':').next() } else { inner.split(':').next() };
-        name.filter(|name| name.starts_with(char::is_alphabetic))
-    })
 }
 
 fn circles_of(profile: &Profile) -> Vec<Circle> {

@@ -1,11 +1,12 @@
 //! A route that is open to anyone, where its peers ask who the caller is.
 
-use super::circles::{Circle, parameters};
+use super::circles::Circle;
 use super::entry::{Entry, looks_up_credential};
 use super::missing_guard::{AUTHENTICATION, Difference, Lack, may_guard_itself, resources};
 use super::ownership::Owners;
 use super::profile::Profile;
 use crate::analysis::program::Program;
+use crate::analysis::route::parameters;
 use crate::analysis::words::WORDS;
 use crate::rules::models::access::Effect;
 use crate::rules::models::routing::EntryKind;

@@ -1,12 +1,13 @@
 //! A route that asks less of a signed-in caller than its peers do.
 
-use super::circles::{Circle, parameters};
+use super::circles::Circle;
 use super::missing_guard::{AUTHORIZATION, Difference, Lack, may_guard_itself, resources};
 use super::ownership::Owners;
 use super::profile::{Demand, Profile};
 use crate::analysis::domain::label::Origin;
 use crate::analysis::facts::{Access, normal_name};
 use crate::analysis::program::Program;
+use crate::analysis::route::parameters;
 use crate::analysis::words::{self, WORDS};
 use crate::rules::models::access::{Effect, GuardKind};
 

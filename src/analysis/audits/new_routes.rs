@@ -1,6 +1,5 @@
 //! What is worth asking about a route once, when a change adds it, although no peer speaks against it.
 
-use super::circles::parameters;
 use super::entry::is_public_by_nature;
 use super::missing_authentication::takes_credential;
 use super::missing_guard::{AUTHENTICATION, missing_guard, trace_of_work};
@@ -10,6 +9,7 @@ use crate::analysis::DoubtKind;
 use crate::analysis::facts::Access;
 use crate::analysis::output::{Confidence, Flaw};
 use crate::analysis::program::Program;
+use crate::analysis::route::parameters;
 use crate::analysis::words;
 use crate::rules::models::access::Effect;
 use crate::rules::models::routing::EntryKind;

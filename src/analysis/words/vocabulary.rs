@@ -53,7 +53,7 @@ vocabulary! {
         local_tool reading_note form_hook listing_keyword
         searching_call fetching_call building_call sql_comparison remote_shell path_separator schema_options other_keys_option
         body_member other_keys_kept schema_passed schema_failed checked_data unchecked_data
-        restricting_method object_hint framework_hint strict_converter file_method matcher_export
+        restricting_method object_hint framework_hint converter strict_converter file_method matcher_export
         nonce quota account_state stranger login_column upload_member mixin_setting describing harmless gate_verb
         gate_subject reading_method reading_methods lookup_verb paging settings_holder http_method answering_call
         build_folder sql_query preloaded_module own_folder
