@@ -1,19 +1,26 @@
 //! Patterns for paths, as settings and the scope file write them.
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use ignore::gitignore::{Gitignore, GitignoreBuilder, Glob};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-/// Path patterns. One with no `/` inside matches at any depth, and a folder stands for all that it holds.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// As in `.gitignore`, one with no `/` inside matches at any depth, and a folder stands for all that it holds.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "Vec<String>", into = "Vec<String>")]
 pub struct Patterns {
     written: Vec<String>,
-    set: GlobSet,
+    set: Gitignore,
+}
+
+impl Default for Patterns {
+    fn default() -> Self {
+        Self { written: Vec::new(), set: Gitignore::empty() }
+    }
 }
 
 impl Patterns {
     pub fn matches(&self, path: &str) -> bool {
-        !self.written.is_empty() && self.set.is_match(path)
+        !self.written.is_empty() && self.match_of(path).is_some()
     }
 
     pub fn written(&self) -> &[String] {
@@ -22,19 +29,28 @@ impl Patterns {
 
     /// Each pattern that matches none of `paths`, with the likely cause.
     pub fn idle(&self, paths: &[&str]) -> Vec<(String, String)> {
-        let mut is_used = vec![false; self.written.len()];
-        let mut globs = Vec::new();
-        for path in paths {
-            self.set.matches_into(path, &mut globs);
-            globs.iter().for_each(|glob| is_used[glob / GLOBS_PER_PATTERN] = true);
-        }
-        let idle = self.written.iter().zip(is_used).filter(|(_, is_used)| !is_used);
-        idle.map(|(pattern, _)| (pattern.clone(), why_idle(pattern, paths))).collect()
+        let deciding: FxHashSet<&str> =
+            paths.iter().filter_map(|path| self.match_of(path)).map(Glob::original).collect();
+        // Of two that match a path only one is named, so the others are tried alone.
+        let is_idle = |pattern: &&String| {
+            let matches_alone = |alone: Self| paths.iter().any(|path| alone.matches(path));
+            !deciding.contains(as_ignore_line(pattern).as_str())
+                && !Self::try_from(vec![(*pattern).clone()]).is_ok_and(matches_alone)
+        };
+        self.written.iter().filter(is_idle).map(|pattern| (pattern.clone(), why_idle(pattern, paths))).collect()
+    }
+
+    fn match_of(&self, path: &str) -> Option<&Glob> {
+        self.set.matched_path_or_any_parents(path.trim_matches(['/', '\\']), true).inner().copied()
     }
 }
 
-/// One for a file of that name, and one for what a folder of that name holds.
-const GLOBS_PER_PATTERN: usize = 2;
+/// An ignore file knows no `./`, and would drop a first `#` or a last space.
+fn as_ignore_line(pattern: &str) -> String {
+    let line = pattern.strip_prefix("./").map_or_else(|| pattern.to_owned(), |rest| format!("/{rest}"));
+    let line = line.strip_suffix(' ').map_or_else(|| line.clone(), |start| format!("{start}[ ]"));
+    if line.starts_with('#') { format!("\\{line}") } else { line }
+}
 
 /// Tries the usual slips, and names the first whose repair would match a file.
 fn why_idle(pattern: &str, paths: &[&str]) -> String {
@@ -76,21 +92,16 @@ impl TryFrom<Vec<String>> for Patterns {
     type Error = String;
 
     fn try_from(written: Vec<String>) -> Result<Self, String> {
-        let mut set = GlobSetBuilder::new();
+        let mut set = GitignoreBuilder::new(".");
+        set.allow_unclosed_class(false);
         for pattern in &written {
-            let body = pattern.trim_end_matches('/');
-            if body.is_empty() || body.starts_with('!') {
+            if pattern.trim_end_matches('/').is_empty() || pattern.starts_with('!') {
                 return Err(format!("`{pattern}` is no path pattern: it may not be empty or start with `!`"));
             }
-            let rooted = match body.strip_prefix("./").or(body.strip_prefix('/')) {
-                Some(rest) => rest.to_owned(),
-                None if body.contains('/') => body.to_owned(),
-                None => format!("**/{body}"),
-            };
-            for glob in [format!("{rooted}/**"), rooted] {
-                let glob = GlobBuilder::new(&glob).literal_separator(true).build();
-                set.add(glob.map_err(|error| format!("`{pattern}` is no path pattern: {}", error.kind()))?);
-            }
+            set.add_line(None, &as_ignore_line(pattern)).map_err(|error| match error {
+                ignore::Error::Glob { err, .. } => format!("`{pattern}` is no path pattern: {err}"),
+                other => other.to_string(),
+            })?;
         }
         Ok(Self { set: set.build().map_err(|error| error.to_string())?, written })
     }
@@ -99,6 +110,13 @@ impl TryFrom<Vec<String>> for Patterns {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_pattern_is_not_idle_because_another_covers_its_files() {
+        let patterns = Patterns::try_from(["old/", "*.py", "old/a.py", "gone"].map(str::to_owned).to_vec()).unwrap();
+        let idle: Vec<String> = patterns.idle(&["old/a.py"]).into_iter().map(|(pattern, _)| pattern).collect();
+        assert_eq!(idle, ["gone"]);
+    }
 
     #[test]
     fn patterns() {
@@ -111,6 +129,11 @@ mod tests {
             ("shop/*.py", "shop/deep/a.py", false),
             ("shop/**/*.py", "shop/deep/a.py", true),
             ("*.gen.ts", "web/api.gen.ts", true),
+            ("*.{js,ts}", "web/api.ts", true),
+            ("legacy/", "shop/legacy/", true),
+            ("#old", "#old/a.py", true),
+            ("legacy ", "legacy/a.py", false),
+            ("legacy", "/srv/legacy/a.py", true),
         ];
         for (pattern, path, matches) in expected {
             assert_eq!(
