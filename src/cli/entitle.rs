@@ -53,7 +53,7 @@ pub struct Proposing {
     #[arg(long)]
     capability: String,
     /// Why this is by design. Its first path is the citation; without one, the finding's guard is cited
-    #[arg(long, value_name = "TEXT", alias = "rationale")]
+    #[arg(long, value_name = "TEXT")]
     reason: String,
     /// The asset, if not the finding's
     #[arg(long)]
@@ -77,7 +77,7 @@ pub struct Deciding {
     #[arg(long, value_name = "NAME")]
     by: Option<String>,
     /// A note for the ledger
-    #[arg(long, value_name = "TEXT", alias = "note")]
+    #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
 }
 
