@@ -99,7 +99,7 @@ fn evidence(bytes: &[u8]) {
 }
 
 fn pack(bytes: &[u8]) {
-    let folder = folder_with([(concat!(env!("BUGB_ENGINE"), "-0.bugb-pack"), bytes)]);
+    let folder = folder_with([(concat!(env!("BUGB_ENGINE"), "-0.bugb-cache"), bytes)]);
     Store::open(folder.path().to_owned()).get(Key::of(&[]));
 }
 
