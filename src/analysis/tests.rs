@@ -33,36 +33,3 @@ fn guards_keep_their_digests_of_version_1() {
     }
     assert_eq!(digests, pinned);
 }
-
-/// The parts, each with those that it may import. All may import the plain modules beside them, such as `output`.
-const PARTS: [(&str, &str); 12] = [
-    ("domain", ""),
-    ("program", "domain"),
-    ("facts", "domain"),
-    ("interp", "domain program facts"),
-    ("taint", "domain program facts interp"),
-    ("access", "domain program facts interp taint"),
-    ("deeds", "domain program facts interp"),
-    ("link", "domain program facts interp taint access deeds"),
-    ("run", "domain program facts interp taint access link"),
-    ("audits", "domain program facts"),
-    ("hazards", "domain program audits"),
-    ("diff", "domain program facts audits"),
-];
-
-#[test]
-fn each_part_imports_only_those_beneath_it() {
-    let imports = regex::Regex::new(r"crate::analysis::(\w+|\{[^}]*\})").unwrap();
-    for (part, allowed) in PARTS {
-        let is_forbidden = |name: &&str| {
-            *name != part && PARTS.iter().any(|(other, _)| other == name) && !allowed.split(' ').any(|it| it == *name)
-        };
-        for file in ignore::Walk::new(format!("{}/src/analysis/{part}", env!("CARGO_MANIFEST_DIR"))) {
-            let path = file.unwrap().into_path();
-            let text = if path.is_file() { std::fs::read_to_string(&path).unwrap() } else { String::new() };
-            let mut names =
-                imports.captures_iter(&text).flat_map(|it| it.get(1).unwrap().as_str().split(['{', ',', ' ', '}']));
-            assert_eq!(names.find(is_forbidden), None, "in {}", path.display());
-        }
-    }
-}

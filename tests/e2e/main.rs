@@ -27,6 +27,7 @@ mod install;
 mod judge;
 mod lapses;
 mod layers;
+mod layout;
 mod lost_guards;
 mod lost_hurdles;
 mod lsp;
