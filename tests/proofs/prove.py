@@ -136,7 +136,7 @@ def main() -> int:
     print(
         f"{counts['run']} names were run, {counts['cited']} rest on a document, and {counts['faults']} faults were found"
     )
-    return 1 if counts["faults"] else 0
+    return 1 if counts["faults"] or not counts["run"] else 0
 
 
 if __name__ == "__main__":
