@@ -31,6 +31,7 @@ mod layout;
 mod lost_guards;
 mod lost_hurdles;
 mod lsp;
+mod manual;
 mod matrix;
 mod mcp;
 mod own_formats;

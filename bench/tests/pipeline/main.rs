@@ -9,6 +9,7 @@ mod freezing;
 mod history;
 mod introduced;
 mod judging;
+mod manual;
 mod peers;
 mod planted;
 mod runs;
