@@ -68,11 +68,12 @@ vocabulary! {
     }
 }
 
+/// It is never freed. Reading a struct of so many fields that need dropping takes minutes to compile.
 #[derive(Deserialize)]
 #[serde(from = "String")]
 pub struct List {
-    entries: Vec<Name>,
-    by_initial: Vec<Word>,
+    entries: &'static [Name],
+    by_initial: &'static [Word],
 }
 
 struct Word {
@@ -98,7 +99,7 @@ impl From<String> for List {
         let entries: Vec<_> = text.split(' ').map(Name::from).collect();
         let mut by_initial: Vec<_> = text.split(' ').filter_map(Word::of).collect();
         by_initial.sort_by_key(|word| word.initial);
-        Self { entries, by_initial }
+        Self { entries: entries.leak(), by_initial: by_initial.leak() }
     }
 }
 
@@ -110,6 +111,11 @@ impl List {
     /// Whether the name itself is an entry.
     pub fn has(&self, name: &str) -> bool {
         self.entries.iter().any(|entry| entry.as_str() == name)
+    }
+
+    /// The same, and quicker.
+    pub fn has_name(&self, name: Name) -> bool {
+        self.entries.contains(&name)
     }
 
     /// Whether a word of the name is in the list, where `stem*` stands for any word that starts so.
