@@ -15,10 +15,14 @@ macro_rules! limits {
 
 limits! {
     // These can cost a finding, and are named in the coverage when an input meets one.
-    Steps: 40_000 "steps for a handler",
-    MiddlewareSteps: 12_000 "steps for a middleware",
+    Steps: 24_000 "steps for a handler",
+    ModuleSteps: 40_000 "steps for a module's top level, or for another piece of set-up code",
+    StoreSteps: 6_000 "steps for a handler that is run again for what a store holds",
+    SideReserveSteps: 2_000 "steps in each reserve for a middleware, a page or a run for a store",
+    MiddlewareSteps: 8_000 "steps for a middleware",
     ErrorHandlerSteps: 2_000 "steps for an error handler",
-    ReserveSteps: 40_000 "steps in reserve",
+    ReserveSteps: 10_000 "steps in reserve",
+    RepeatedSteps: 4_000 "steps in the calls of one function that bring it no new input",
     CallDepth: 24 "calls inside each other",
     Recursion: 8 "levels of recursion that each bring new data",
     Namesakes: 3 "functions with the name of a method that was not resolved",
@@ -34,10 +38,10 @@ limits! {
     Routes: 20_000 "routes",
     TableRows: 512 "rows in a table of routes",
     Mountings: 64 "ways in which one route is mounted",
-    CallerSteps: 16_000 "steps in reserve for the caller and for stored records",
+    CallerSteps: 8_000 "steps in reserve for the caller and for stored records",
     Stores: 4 "stores that an input passes through, one after another",
     Renders: 32 "templates that one entry point fills in",
-    PageSteps: 30_000 "steps for a file that is run as a page",
+    PageSteps: 18_000 "steps for a file that is run as a page",
     ChangedFunctions: 300 "changed functions in one file",
     Uses: 20_000 "uses of values in one changed function",
     BackwardSteps: 200_000 "steps backward from the dangerous calls of one file",
@@ -54,10 +58,16 @@ limits! {
     Checks: 96 "checks on one path",
     ImportDepth: 150 "imports inside each other",
     IdleSteps: 1_000 "steps for calls in a row that are given nothing of the request",
+    SideIdleSteps: 200 "steps for calls in a row that are given nothing of a page or a store",
+    SideIdleRunSteps: 2_000 "steps of a page or of a run for a store in which any call is followed",
+    RepeatedCalls: 4 "calls of one function that are followed whatever they cost",
+    Glances: 12 "objects in an argument that are looked into to tell what a call is given",
     SetUpSteps: 3_000 "steps for such calls in set-up code",
     IndirectSteps: 3_000 "steps for calls in a row that are given only the caller or a record",
-    IdleRunSteps: 12_000 "steps of a run in which any call is followed",
-    IndirectRunSteps: 16_000 "steps of a run in which the caller and records are followed",
+    IdleRunSteps: 8_000 "steps of a run in which any call is followed",
+    IndirectRunSteps: 12_000 "steps of a run in which the caller and records are followed",
+    FreeLooks: 128 "looks into one value that cost no steps",
+    LooksInAStep: 8 "further looks that cost one step",
     Waste: 1_500 "steps in a function that has shown nothing",
     SetUpWaste: 6_000 "steps in a set-up function that has declared nothing",
     FreeDeclarations: 10_000 "declarations of routes, routers and mounts that cost no steps",
@@ -93,7 +103,7 @@ impl Limit {
     }
 
     /// For the interpreter's counters.
-    pub const fn count(self) -> u32 {
+    pub fn count(self) -> u32 {
         self.most() as u32
     }
 

@@ -82,6 +82,12 @@ impl Function {
         memchr::memmem::find(&self.encoded, name.as_bytes()).is_some()
     }
 
+    /// The same for a whole name, which is stored after its length.
+    pub fn names(&self, name: &str) -> bool {
+        let mut found = memchr::memmem::find_iter(&self.encoded, name.as_bytes());
+        found.any(|at| at > 0 && usize::from(self.encoded[at - 1]) == name.len())
+    }
+
     pub fn body(&self) -> &Body {
         self.decoded.get_or_init(|| postcard::from_bytes(&self.encoded).expect("the cache checks what it loads"))
     }

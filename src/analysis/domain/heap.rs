@@ -194,6 +194,8 @@ pub struct Heap<'a> {
     attached: FxHashMap<u64, ObjectId>,
     /// What a run has read, failed lookups included. Loading keeps no such list.
     reads: RefCell<Vec<Cell>>,
+    /// Where the reads begin that were made since the latest count. Only these need not be listed again.
+    open_reads: std::cell::Cell<usize>,
     /// How many edits a run has made, and which of them last changed each cell.
     clock: u32,
     edited: FxHashMap<Cell, u32>,
@@ -315,8 +317,11 @@ impl<'a> Heap<'a> {
     }
 
     fn note_read(&self, cell: Cell) {
-        if self.below.is_some() {
-            self.reads.borrow_mut().push(cell);
+        let mut reads = self.reads.borrow_mut();
+        if self.below.is_some()
+            && reads.get(self.open_reads.get()..).is_none_or(|open| !open.iter().rev().take(4).any(|it| *it == cell))
+        {
+            reads.push(cell);
         }
     }
 
@@ -334,29 +339,25 @@ impl<'a> Heap<'a> {
     }
 
     pub fn count_reads(&self) -> usize {
-        self.reads.borrow().len()
+        self.open_reads.set(self.reads.borrow().len());
+        self.open_reads.get()
     }
 
     /// Each cell that was read since there were `count` reads.
     pub fn reads_since(&mut self, count: usize) -> Vec<Cell> {
         let mut cells = self.reads.get_mut().split_off(count);
-        cells.sort_unstable();
+        // Those of inner calls are in order already, which this sort makes use of.
+        cells.sort();
         cells.dedup();
+        self.open_reads.set(count);
         self.reads.get_mut().extend(&cells);
         cells
-    }
-
-    /// Sorted.
-    pub fn shared_objects_read(&mut self) -> Vec<ObjectName> {
-        let objects = self.reads_since(0).into_iter().filter_map(Cell::object);
-        let mut names: Vec<_> = objects.filter(|id| self.is_shared(*id)).map(ObjectId::name).collect();
-        names.sort_unstable();
-        names
     }
 
     /// What was done so far only set the run up.
     pub fn forget_reads(&mut self) {
         self.reads.get_mut().clear();
+        self.open_reads.set(0);
     }
 
     /// Whether none of the cells has changed since `clock`. If so, they count as read again.

@@ -122,9 +122,8 @@ impl Drop for Switch {
     }
 }
 
-/// Adds what `work` reads to `reads`, if there are any. It must do all its work on this thread.
-pub fn record<T>(reads: &mut Option<Reads>, work: impl FnOnce() -> T) -> T {
-    let Some(reads) = reads else { return work() };
+/// Adds what `work` reads to `reads`. It must do all its work on this thread.
+pub fn record<T>(reads: &mut Reads, work: impl FnOnce() -> T) -> T {
     let _switch = Switch::to(true);
     let outer = READS.replace(std::mem::take(reads));
     let result = work();

@@ -11,7 +11,6 @@ use super::resources::Resources;
 use super::stores::{Holder, Store, Write};
 use crate::analysis::domain::known::{Guards, Passed};
 use crate::analysis::domain::label::{FunctionRef, Origin, Site, Source, UnitId};
-use crate::analysis::domain::value::ObjectName;
 use crate::analysis::limits::Limit;
 use crate::analysis::output::{Conduct, Exemption};
 use crate::rules::models::routing::EntryKind;
@@ -92,8 +91,7 @@ pub struct Seen {
     pub reads_input: bool,
     /// The functions whose bodies it read.
     pub called: FxHashSet<FunctionRef>,
-    /// The objects that it read of those which loading left, in order, and the other holders of stores that it read.
-    pub objects_read: Vec<ObjectName>,
+    /// The holders of stores that it read, but for the objects that loading left.
     pub holders_read: Vec<Holder>,
     /// The inputs that it put into stores, but for those in `accesses`.
     pub writes: Vec<Write>,
@@ -119,7 +117,6 @@ impl Seen {
 
     pub fn has_read(&self, holder: Holder) -> bool {
         match holder {
-            Holder::Object(id) => self.objects_read.binary_search(&id).is_ok(),
             Holder::Service(class, _) => self.holders_read.contains(&Holder::Service(class, None)),
             _ => self.holders_read.contains(&holder),
         }

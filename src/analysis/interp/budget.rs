@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::repeats::Repeats;
 use crate::analysis::domain::heap::Cell;
 use crate::analysis::domain::known::Known;
 use crate::analysis::domain::label::FunctionRef;
@@ -34,6 +35,7 @@ pub struct Budget {
     pub ceiling: u32,
     /// The steps that each function has cost since it last showed anything.
     pub waste: FxHashMap<FunctionRef, u32>,
+    pub repeats: FxHashMap<u64, Repeats>,
     /// The limit that the ceiling comes from.
     pub limit: Limit,
     /// The steps that were taken from the reserve for inputs, and from that for the caller and for records.
@@ -47,24 +49,36 @@ pub struct Budget {
 
 impl Default for Budget {
     fn default() -> Self {
+        Self::up_to(Limit::Steps)
+    }
+}
+
+impl Budget {
+    pub fn up_to(limit: Limit) -> Self {
         Self {
             interest: Interest::Input,
             interest_depth: 0,
             interest_since: 0,
             steps: 0,
             owed: Default::default(),
-            ceiling: Limit::Steps.count(),
+            ceiling: limit.count(),
             waste: FxHashMap::default(),
-            limit: Limit::Steps,
+            repeats: FxHashMap::default(),
+            limit,
             reserve_steps: 0,
             caller_steps: 0,
             explored: FxHashSet::default(),
             cut_lookups: 0,
         }
     }
-}
 
-impl Budget {
+    /// Only a handler's own run has the whole of each reserve, since a route may have a dozen other stages.
+    pub fn shrink_reserves(&mut self) {
+        let spent = |reserve: Limit| reserve.count().saturating_sub(Limit::SideReserveSteps.count());
+        self.reserve_steps = self.reserve_steps.max(spent(Limit::ReserveSteps));
+        self.caller_steps = self.caller_steps.max(spent(Limit::CallerSteps));
+    }
+
     /// The steps that were taken from a reserve. Any other limit has none.
     pub fn spent(&self, reserve: Limit) -> u32 {
         match reserve {

@@ -266,13 +266,16 @@ impl<'a, P: Parts> Machine<'a, P> {
             if interest == outer.0 { (interest, outer.1 + 1, outer.2) } else { (interest, 1, self.budget.steps) };
         let ceiling = self.budget.ceiling;
         self.budget.ceiling = self.ceiling_for(closure, callback);
-        let origin = self.heap.name_within(closure.function);
+        let (origin, evaluated) = (self.heap.name_within(closure.function), self.evaluated);
         let result = self.invoke(closure, args, callback);
         self.heap.name_after(origin);
         self.budget.ceiling = ceiling;
         (self.budget.interest, self.budget.interest_depth, self.budget.interest_since) = outer;
         let result = self.mark_wrapper(result, args);
         self.remember(closure, &mark, &result);
+        if !self.is_loading() && !callback {
+            self.count_call(closure, self.evaluated - evaluated, &result);
+        }
         if self.stack.is_none() {
             self.serve_waiting();
         }
@@ -281,8 +284,8 @@ impl<'a, P: Parts> Machine<'a, P> {
 
     fn skipped_call(&mut self, closure: &Closure, args: &Args) -> Value {
         P::Deeds::skipping(self, closure);
-        let result =
-            Value::labelled(args.values().flat_map(|value| self.deep_labels(value)).map(|label| label.guessed()));
+        let given = args.values().filter(|_| !self.keeps_its_inputs(closure));
+        let result = Value::labelled(given.flat_map(|value| self.deep_labels(value)).map(|label| label.guessed()));
         let name = self.program.function(closure.function).header.name;
         let result = self.unread(name, args, result);
         self.with_return_hint(closure, result)

@@ -1,6 +1,7 @@
 //! Finds the labels inside a value, however deep they lie.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::machine::{Machine, Parts};
 use crate::analysis::domain::heap::Kind;
@@ -10,8 +11,8 @@ use crate::analysis::limits::Limit;
 use crate::analysis::words::WORDS;
 use crate::syntax::ir::Name;
 
-const FREE_LOOKS: u32 = 256;
-const LOOKS_IN_A_STEP: u32 = 32;
+/// So few labels or objects are searched faster than they are hashed.
+const FEW: usize = 24;
 
 /// Labels, each with the innermost field name above it that is no operator.
 type ByField = Vec<(Option<Name>, Label)>;
@@ -19,11 +20,40 @@ type ByField = Vec<(Option<Name>, Label)>;
 #[derive(Default)]
 struct Search {
     found: ByField,
+    /// Where each label past the first few is.
     positions: FxHashMap<(Option<Name>, Source), usize>,
-    visited: FxHashSet<(ObjectId, Option<Name>)>,
-    enters_instances: bool,
+    first_visited: SmallVec<[(ObjectId, Option<Name>); FEW]>,
+    later_visited: FxHashSet<(ObjectId, Option<Name>)>,
+    tells_fields: bool,
+    /// It enters instances too, and leaves out the labels that can do no harm.
+    wants_inputs: bool,
     /// How many values and labels it has looked at.
     looks: u32,
+}
+
+impl Search {
+    fn add(&mut self, field: Option<Name>, label: &Label) {
+        let among_first = self.found.iter().take(FEW).position(|it| it.0 == field && it.1.source == label.source);
+        let at = match among_first {
+            Some(at) => at,
+            None if self.found.len() < FEW => self.found.len(),
+            None => *self.positions.entry((field, label.source)).or_insert(self.found.len()),
+        };
+        match self.found.get_mut(at) {
+            Some((_, known)) => known.absorb(label),
+            None => self.found.push((field, label.clone())),
+        }
+    }
+
+    /// False if it has been there.
+    fn visit(&mut self, place: (ObjectId, Option<Name>)) -> bool {
+        match () {
+            () if self.first_visited.contains(&place) => return false,
+            () if self.first_visited.len() < FEW => self.first_visited.push(place),
+            () => return self.later_visited.insert(place),
+        }
+        true
+    }
 }
 
 impl<P: Parts> Machine<'_, P> {
@@ -31,55 +61,51 @@ impl<P: Parts> Machine<'_, P> {
         if value.objects().next().is_none() {
             return value.labels().to_vec();
         }
-        self.labels_by_field(value).into_iter().map(|(_, label)| label).collect()
+        self.search(value, Search::default()).into_iter().map(|(_, label)| label).collect()
     }
 
     /// The labels on a value and in its containers.
     pub fn labels_by_field(&self, value: &Value) -> ByField {
-        let mut search = Search::default();
-        self.search(value, &mut search);
-        search.found
+        self.search(value, Search { tells_fields: true, ..Search::default() })
     }
 
     /// The inputs that can do harm, on a value and in its containers and instances.
     pub(super) fn held_inputs(&self, value: &Value) -> ByField {
-        let mut search = Search { enters_instances: true, ..Search::default() };
-        self.search(value, &mut search);
-        search.found.retain(|(_, label)| label.can_harm());
-        search.found
+        self.search(value, Search { tells_fields: true, wants_inputs: true, ..Search::default() })
     }
 
     /// A long search costs steps, or a run that passes a large structure around would have no bound on its time.
-    fn search(&self, value: &Value, search: &mut Search) {
-        self.gather_labels(value, None, search);
-        let steps = search.looks.saturating_sub(FREE_LOOKS) / LOOKS_IN_A_STEP;
+    fn search(&self, value: &Value, mut search: Search) -> ByField {
+        self.gather_labels(value, None, &mut search);
+        let steps = search.looks.saturating_sub(Limit::FreeLooks.count()) / Limit::LooksInAStep.count();
         self.budget.owed.set(self.budget.owed.get().saturating_add(steps));
+        search.found
     }
 
     fn gather_labels(&self, value: &Value, field: Option<Name>, search: &mut Search) {
         search.looks += 1 + value.labels().len() as u32;
-        for label in value.labels() {
-            let at = *search.positions.entry((field, label.source)).or_insert(search.found.len());
-            match search.found.get_mut(at) {
-                Some((_, known)) => known.absorb(label),
-                None => search.found.push((field, label.clone())),
-            }
-        }
+        let wants_all = !search.wants_inputs;
+        value.labels().iter().filter(|label| wants_all || label.can_harm()).for_each(|label| search.add(field, label));
         for id in value.objects().filter(|id| !self.heap.is_untouched(*id)) {
             let object = self.heap.get(id);
-            let is_data = object.is_container() || (search.enters_instances && matches!(object.kind, Kind::Instance));
-            if !is_data || !search.visited.insert((id, field)) {
+            let is_data = object.is_container() || (search.wants_inputs && matches!(object.kind, Kind::Instance));
+            if !is_data || !search.visit((id, field)) {
                 continue;
             }
-            if search.visited.len() > Limit::Searched.most() {
+            if FEW + search.later_visited.len() > Limit::Searched.most() {
                 // Nothing that loading makes holds a request.
                 return if !self.is_loading() {
                     self.note_limit(Limit::Searched)
                 };
             }
             for (name, inner) in object.fields.iter().filter(|(_, inner)| inner.may_hold_labels()) {
-                let is_operator = (name.starts_with('$') && *name != "$where") || WORDS.query_operator.has(name);
-                self.gather_labels(inner, if is_operator { field } else { Some(*name) }, search);
+                let is_operator =
+                    || (name.starts_with('$') && *name != "$where") || WORDS.query_operator.has_name(*name);
+                self.gather_labels(
+                    inner,
+                    if search.tells_fields && !is_operator() { Some(*name) } else { field },
+                    search,
+                );
             }
             for inner in object.items.iter().chain(&object.rest).chain(&object.parents) {
                 self.gather_labels(inner, field, search);

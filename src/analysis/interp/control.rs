@@ -43,7 +43,7 @@ impl<'a, P: Parts> Machine<'a, P> {
             import_depth: 0,
             loader: Default::default(),
             nesting: 0,
-            budget: Budget::default(),
+            budget: Budget::up_to(Limit::ModuleSteps),
             remembered: FxHashMap::default(),
             taint: Default::default(),
             access: Default::default(),
@@ -58,7 +58,7 @@ impl<'a, P: Parts> Machine<'a, P> {
 
     pub fn over(world: &'a World<'a>) -> Self {
         let (heap, modules) = (Heap::over(&world.heap), Cow::Borrowed(&world.modules));
-        Self { heap, world: Some(world), modules, ..Self::loading(world.program) }
+        Self { heap, world: Some(world), modules, budget: Budget::default(), ..Self::loading(world.program) }
     }
 
     /// Ends one middleware. What it cost and which calls it made have no bearing on what comes next.
@@ -75,13 +75,21 @@ impl<'a, P: Parts> Machine<'a, P> {
 
     /// Goes on along the same path, so that costly middleware does not starve the handler.
     pub fn renew_budget(&mut self, site: Site) {
-        (self.site, self.budget.steps, self.budget.ceiling, self.alive) = (site, 0, Limit::Steps.count(), true);
-        self.budget.limit = Limit::Steps;
+        self.budget.limit = match () {
+            () if self.is_loading() => Limit::ModuleSteps,
+            () if self.follows_stores() => Limit::StoreSteps,
+            () => Limit::Steps,
+        };
+        (self.site, self.budget.steps, self.budget.ceiling, self.alive) = (site, 0, self.budget.limit.count(), true);
+        if self.is_side_run() {
+            self.budget.shrink_reserves();
+        }
     }
 
     pub fn renew_budget_for_layer(&mut self, site: Site) {
         self.renew_budget(site);
         (self.budget.ceiling, self.budget.limit) = (Limit::MiddlewareSteps.count(), Limit::MiddlewareSteps);
+        self.budget.shrink_reserves();
     }
 
     pub fn is_in_branch(&self) -> bool {

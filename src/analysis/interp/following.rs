@@ -14,13 +14,13 @@ use crate::syntax::ir::Constant;
 const SHALLOW: u32 = 3;
 /// For calls that are given less than an input: how deep they go, the steps that the first of them may lead to, and
 /// the steps of the whole run past which none is followed.
-const MAX_IDLE: (u32, u32, u32) = (Limit::IdleDepth.count(), Limit::IdleSteps.count(), Limit::IdleRunSteps.count());
-const MAX_IDLE_LOADING: (u32, u32, u32) = (Limit::IdleDepth.count(), Limit::SetUpSteps.count(), Limit::Steps.count());
-const MAX_INDIRECT: (u32, u32, u32) =
-    (Limit::IndirectDepth.count(), Limit::IndirectSteps.count(), Limit::IndirectRunSteps.count());
+const IDLE: [Limit; 3] = [Limit::IdleDepth, Limit::IdleSteps, Limit::IdleRunSteps];
+const IDLE_IN_SET_UP: [Limit; 3] = [Limit::IdleDepth, Limit::SetUpSteps, Limit::ModuleSteps];
+const INDIRECT: [Limit; 3] = [Limit::IndirectDepth, Limit::IndirectSteps, Limit::IndirectRunSteps];
+const IDLE_IN_SIDE_RUN: [Limit; 3] = [Limit::IdleDepth, Limit::SideIdleSteps, Limit::SideIdleRunSteps];
 /// A function that has cost this many steps in one run, and shown nothing, is followed again only on the reserve.
-pub(super) const MAX_WASTE: u32 = Limit::Waste.count();
-const MAX_WASTE_LOADING: u32 = Limit::SetUpWaste.count();
+pub(super) const MAX_WASTE: u32 = Limit::Waste.most() as u32;
+const MAX_WASTE_LOADING: u32 = Limit::SetUpWaste.most() as u32;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Decision {
@@ -32,7 +32,7 @@ pub(super) enum Decision {
 
 impl<P: Parts> Machine<'_, P> {
     pub(super) fn has_budget(&self) -> bool {
-        self.budget.steps < MAX_INDIRECT.2
+        self.budget.steps < if self.is_loading() { Limit::ModuleSteps } else { Limit::IndirectRunSteps }.count()
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -62,6 +62,11 @@ impl<P: Parts> Machine<'_, P> {
 
     /// What a function that is given this value could do with the request.
     pub(super) fn interest_of(&self, value: &Value, depth: u32) -> Interest {
+        self.interest_within(value, depth, &mut Limit::Glances.count())
+    }
+
+    /// An input in an object that it does not come to is still found, by `may_meet_input`.
+    fn interest_within(&self, value: &Value, depth: u32, glances: &mut u32) -> Interest {
         let labelled = value.labels().iter().map(|label| match () {
             () if label.marks.contains(Marks::TESTED) && label.is_input() => Interest::Idle,
             () if label.is_input()
@@ -83,7 +88,7 @@ impl<P: Parts> Machine<'_, P> {
                 Shape::Foreign(node) if self.is_loading() && node.parent.is_some() && !node.states.is_empty() => {
                     Interest::Input
                 }
-                Shape::Foreign(node) if node.live && WORDS.response_type.has(&node.step) => {
+                Shape::Foreign(node) if node.live && WORDS.response_type.has_name(node.step) => {
                     continue;
                 }
                 Shape::Foreign(node) if node.live && !node.states.is_empty() && value.labels().is_empty() => {
@@ -95,8 +100,13 @@ impl<P: Parts> Machine<'_, P> {
                     let inner = object.values().take(32).chain(object.parents.iter().filter(|_| object.is_container()));
                     match () {
                         () if object.live => Interest::Input,
-                        () if depth == 0 => continue,
-                        () => inner.map(|value| self.interest_of(value, depth - 1)).max().unwrap_or(Interest::Idle),
+                        () if depth == 0 || *glances == 0 => continue,
+                        () => {
+                            *glances -= 1;
+                            let mut inner = inner.map(|value| self.interest_within(value, depth - 1, glances));
+                            let most = |most: Interest, it| (it != Interest::Input).then_some(most.max(it));
+                            inner.try_fold(Interest::Idle, most).unwrap_or(Interest::Input)
+                        }
                     }
                 }
                 _ => continue,
@@ -112,6 +122,12 @@ impl<P: Parts> Machine<'_, P> {
         let is_logger = self.is_logger(closure);
         if recursion == 0 && !is_logger && !self.budget.explored.is_empty() {
             self.budget.explored.retain(|(function, _)| *function != closure.function);
+        }
+        if self.depth > 1 && self.only_repeats(closure, args) {
+            return match self.is_given_input(args) {
+                true => self.cut_off(closure, Limit::RepeatedSteps),
+                false => self.leave_unread(closure),
+            };
         }
         let is_dull = self.depth > 0 && (is_logger || self.is_wasteful(closure, args));
         let hard_limit = match () {
@@ -146,11 +162,16 @@ impl<P: Parts> Machine<'_, P> {
         self.note_limit(limit);
         if !self.is_loading() {
             self.journal.note_met(closure.function, limit);
-            let unfinished =
-                activations(&self.stack).map(|call| call.callee).take_while(|it| self.handler != Some(*it));
-            let unread = unfinished.chain([closure.function]).map(|callee| (self.site.function, callee));
-            self.journal.cut_calls.extend(unread);
+            self.leave_unread(closure);
         }
+        Decision::Skip
+    }
+
+    /// A guard that the call may hold is not taken to be lost.
+    fn leave_unread(&mut self, closure: &Closure) -> Decision {
+        let unfinished = activations(&self.stack).map(|call| call.callee).take_while(|it| self.handler != Some(*it));
+        let unread = unfinished.chain([closure.function]).map(|callee| (self.site.function, callee));
+        self.journal.cut_calls.extend(unread);
         Decision::Skip
     }
 
@@ -179,17 +200,24 @@ impl<P: Parts> Machine<'_, P> {
     }
 
     fn is_worth_steps(&self, interest: Interest, recursion: usize) -> bool {
-        let (depth, own_steps, steps) = match interest {
+        let limits = match interest {
             Interest::Input => return recursion == 0 || (recursion == 1 && self.has_budget()),
-            Interest::Idle if self.is_loading() => MAX_IDLE_LOADING,
-            Interest::Idle => MAX_IDLE,
+            Interest::Idle if self.is_loading() => IDLE_IN_SET_UP,
+            Interest::Idle if self.is_side_run() => IDLE_IN_SIDE_RUN,
+            Interest::Idle => IDLE,
             Interest::Indirect if self.is_loading() => return recursion == 0,
-            Interest::Indirect => MAX_INDIRECT,
+            Interest::Indirect => INDIRECT,
         };
+        let [depth, own_steps, steps] = limits.map(Limit::count);
         let budget = &self.budget;
         let is_deep = interest == budget.interest
             && (budget.interest_depth >= depth || budget.steps.saturating_sub(budget.interest_since) > own_steps);
         recursion == 0 && !is_deep && budget.steps < steps
+    }
+
+    /// Whether the run follows only a page's data or a store's contents, and so needs to find no guard.
+    pub(super) fn is_side_run(&self) -> bool {
+        self.follows_stores() || self.journal.is_page
     }
 
     fn is_on_reserve(&self) -> bool {
@@ -232,7 +260,7 @@ impl<P: Parts> Machine<'_, P> {
     pub fn is_logger(&self, closure: &Closure) -> bool {
         let header = &self.program.function(closure.function).header;
         let says_log = |name: &str| WORDS.logging.matches(name);
-        WORDS.log_level.has(&header.name)
+        WORDS.log_level.has_name(header.name)
             && (header.class.is_some_and(|class| says_log(&class)) || says_log(&closure.function.unit.0))
     }
 

@@ -71,7 +71,7 @@ impl<'a, P: Parts> Machine<'a, P> {
             step,
             args: None,
             states: self.program.library(node.language).step(&node.states, step),
-            live: node.live || WORDS.request_member.has(&step),
+            live: node.live || WORDS.request_member.has_name(step),
             ..**node
         }
     }

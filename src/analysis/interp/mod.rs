@@ -33,6 +33,7 @@ mod positions;
 mod quoting;
 mod reach;
 mod registries;
+mod repeats;
 mod selectors;
 mod sharing;
 mod statements;

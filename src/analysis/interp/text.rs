@@ -28,7 +28,11 @@ impl<P: Parts> Machine<'_, P> {
             let piece = part.template().or(number.as_deref()).or(is_separator.then_some("/"));
             let piece = piece.filter(|piece| own.is_empty() || piece.contains(HOLE));
             let first = labels.len();
-            labels.extend(own.iter().map(|label| placed(label, &text)));
+            // Where a harmless value stands says nothing, and finding that out reads the text again.
+            let place = |label: &Label| {
+                placed(label, if label.cleared == Kinds::ALL { &text[..text.ceil_char_boundary(1)] } else { &text })
+            };
+            labels.extend(own.iter().map(place));
             // To add to the end of a built text puts nothing new into it.
             if parts.len() > 1 && (index > 0 || piece.is_none()) {
                 self.note_built(&mut labels[first..], spans.get(index).copied());
@@ -166,7 +170,7 @@ pub fn placed(label: &Label, before: &str) -> Label {
     }
     label.marks = (label.marks - Marks::NORMALISED) | Marks::NOT_FIRST;
     label.cleared |= Kinds::ABSOLUTE | SinkKind::Prototype.into();
-    let last_word = before.rsplit(char::is_whitespace).next().unwrap_or(before);
+    let last_word = &before[before.bytes().rposition(|byte| byte.is_ascii_whitespace()).map_or(0, |at| at + 1)..];
     let authority = last_word.split_once("//").map(|(_, rest)| rest);
     // A part of the request's own path starts with one slash, or holds none. So may what the application stored.
     let is_free =

@@ -8,22 +8,22 @@ use crate::analysis::domain::label::UnitId;
 use crate::analysis::domain::value::{Shape, Value};
 use crate::analysis::facts::Standing;
 use crate::analysis::interp::World;
+use crate::analysis::program::Program;
 use crate::analysis::program::markup::files_near_markup;
 use crate::analysis::program::paths::{folder_of, joined};
-use crate::analysis::program::project::FileRole;
+use crate::analysis::program::project::{FileRole, Unit};
 use crate::rules::models::Language;
 use crate::rules::models::pages::ShownBy;
-use crate::syntax::ir::Name;
+use crate::syntax::ir::{FunctionId, Name};
 
 /// A plan for each file that writes HTML, that imports one which does, or that is markup and reads the page's address.
 pub(super) fn plans(world: &World) -> Vec<Plan> {
     let program = world.program;
     let mut files = files_near_markup(&program.project);
     for unit in program.project.units.iter().filter(|it| it.dialect.is_markup() && it.role == FileRole::Application) {
-        let words = &program.library(Language::JavaScript).page_words;
-        let scripts = || unit.facts.functions.iter().filter(|function| function.header.name != "(template)");
+        let is_script = |id: &FunctionId| unit.facts.functions[*id as usize].header.name != "(template)";
         let id = UnitId(unit.path.as_str().into());
-        if !files.contains_key(&id) && scripts().any(|function| words.iter().any(|word| function.mentions(word))) {
+        if !files.contains_key(&id) && address_readers(program, unit).iter().any(is_script) {
             files.insert(id, Vec::new());
         }
     }
@@ -43,6 +43,15 @@ pub(super) fn plans(world: &World) -> Vec<Plan> {
         })
     };
     files.into_iter().filter_map(plan).collect()
+}
+
+/// The functions that may read the page's address. Their file uses every name on the way to it, and they use the one that holds it.
+pub(super) fn address_readers(program: &Program, unit: &Unit) -> Vec<FunctionId> {
+    let (functions, mut answers) = (&unit.facts.functions, FxHashMap::default());
+    let mut is_used = |name: &Name| *answers.entry(*name).or_insert_with(|| functions.iter().any(|it| it.names(name)));
+    let ways = program.library(Language::JavaScript).page_words.iter().filter(|names| names.iter().all(&mut is_used));
+    let holders: Vec<_> = ways.filter_map(|names| names.get(names.len().saturating_sub(2))).collect();
+    (0..).zip(functions).filter(|(_, it)| holders.iter().any(|name| it.names(name))).map(|(id, _)| id).collect()
 }
 
 pub(super) fn shown_by(machine: &mut Machine, row: &ShownBy, route: UnitId) -> Option<Shown> {

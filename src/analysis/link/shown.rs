@@ -94,6 +94,5 @@ fn add_shown(seen: &mut Seen, mut shown: Seen) {
     }
     seen.called.extend(std::mem::take(&mut shown.called));
     seen.holders_read.append(&mut shown.holders_read);
-    seen.objects_read = std::mem::take(&mut shown.objects_read);
     seen.take_flows_of(shown);
 }

@@ -80,7 +80,7 @@ pub fn take_seen(machine: &mut Machine) -> Seen {
         link if link.asked.is_empty() => Exemption::None,
         _ => Exemption::Clear,
     };
-    let mut seen = Seen { exemption, objects_read: machine.heap.shared_objects_read(), ..Seen::default() };
+    let mut seen = Seen { exemption, ..Seen::default() };
     std::mem::take(&mut machine.journal).report(&mut seen);
     std::mem::take(&mut machine.taint).report(&mut seen);
     std::mem::take(&mut machine.access).report(&mut seen);

@@ -15,10 +15,10 @@ use crate::rules::models::Language;
 use crate::rules::models::routing::{EntryKind, Style};
 use crate::syntax::facts::Function;
 
-pub fn undeclared(world: &World, runs: &[EntryFacts]) -> Vec<Plan> {
+pub fn undeclared<'r>(world: &World, runs: impl Iterator<Item = &'r EntryFacts> + Clone) -> Vec<Plan> {
     let program = world.program;
-    let reached: FxHashSet<_> = runs.iter().flat_map(|run| &run.seen.called).collect();
-    let frameworks: FxHashSet<_> = runs.iter().map(|run| run.declared.framework.as_str()).collect();
+    let reached: FxHashSet<_> = runs.clone().flat_map(|run| &run.seen.called).collect();
+    let frameworks: FxHashSet<_> = runs.map(|run| run.declared.framework.as_str()).collect();
     let closures = world.definitions.wrappers.iter().chain(&world.definitions.closures);
     let closures = closures.filter(|closure| !reached.contains(&closure.innermost().function));
     let closures = closures.filter(|closure| !program.unit(closure.function.unit).dialect.is_markup());
@@ -83,11 +83,8 @@ impl Pages {
     fn reads_address(&mut self, world: &World, function: FunctionRef) -> bool {
         let program = world.program;
         if self.unit.replace(function.unit) != Some(function.unit) {
-            let words = &program.library(Language::JavaScript).page_words;
-            let mentioning = (0..)
-                .zip(&program.unit(function.unit).facts.functions)
-                .filter(|(_, inner)| words.iter().any(|word| inner.mentions(word)));
-            self.readers = mentioning.flat_map(|(id, _)| program.enclosing(FunctionRef { id, ..function })).collect();
+            let readers = super::pages::address_readers(program, program.unit(function.unit)).into_iter();
+            self.readers = readers.flat_map(|id| program.enclosing(FunctionRef { id, ..function })).collect();
         }
         self.readers.contains(&function)
     }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::pages::{run_page, set_apart};
-use super::reuse::Reuse;
+use super::reuse::{Ran, Reuse};
 use super::views::run_view;
 use crate::analysis::access;
 use crate::analysis::domain::digest;
@@ -35,13 +35,13 @@ struct Due<'p> {
 #[derive(Clone)]
 struct Start<'a> {
     machine: Machine<'a>,
-    reads: Option<Reads>,
+    reads: Reads,
     passed: usize,
 }
 
 /// The facts of each plan. Those that start with the same middleware go on from one run of it, which changes no result.
-pub fn run_all<'a>(world: &'a World<'a>, plans: Vec<&Plan>, written: &'a [Store], reuse: &Reuse) -> Vec<EntryFacts> {
-    let (mut machine, mut reads) = (Machine::over(world), reuse.no_reads());
+pub fn run_all<'a>(world: &'a World<'a>, plans: Vec<&Plan>, written: &'a [Store], reuse: &Reuse) -> Vec<Ran> {
+    let (mut machine, mut reads) = (Machine::over(world), Reads::default());
     record(&mut reads, || machine.assume_written(written));
     // The label of a store's contents holds the place where the machine starts.
     let stores = reuse.key((written, (!written.is_empty()).then_some(machine.site)));
@@ -55,7 +55,7 @@ pub fn run_all<'a>(world: &'a World<'a>, plans: Vec<&Plan>, written: &'a [Store]
 }
 
 /// Runs plans whose first layers are the same, and have brought the machine to `start`.
-fn run_from(world: &World, start: Start, plans: Vec<Due>, reuse: &Reuse) -> Vec<(usize, EntryFacts)> {
+fn run_from(world: &World, start: Start, plans: Vec<Due>, reuse: &Reuse) -> Vec<(usize, Ran)> {
     let passed = start.passed;
     let mut groups: Vec<Vec<Due>> = Vec::new();
     let mut positions = FxHashMap::default();
@@ -69,8 +69,7 @@ fn run_from(world: &World, start: Start, plans: Vec<Due>, reuse: &Reuse) -> Vec<
     let finish = |Due { order, key, plan }: Due| {
         let Start { mut machine, mut reads, .. } = fork();
         let facts = record(&mut reads, || run(world, &mut machine, Plan::clone(plan), passed));
-        reuse.keep(key, &facts, reads, machine.evaluated);
-        (order, facts)
+        (order, reuse.keep(key, facts, reads, machine.evaluated))
     };
     let run_group = |mut group: Vec<Due>| {
         let mut runs = Vec::new();

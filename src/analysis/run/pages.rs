@@ -92,7 +92,7 @@ fn wanted(machine: &Machine, unit: UnitId, callees: &[Name]) -> Vec<FunctionId> 
     let functions = || (0..).zip(&file.facts.functions).skip(1);
     let is_whole = |name: Name| file.dialect.is_markup() && name.starts_with('(');
     let first = functions().filter(|(_, it)| {
-        it.outline.writes_markup || is_whole(it.header.name) || callees.iter().any(|name| it.mentions(name))
+        it.outline.writes_markup || is_whole(it.header.name) || callees.iter().any(|name| it.names(name))
     });
     let (mut found, mut all, mut seen) =
         (first.map(|(id, _)| id).collect::<Vec<_>>(), Vec::new(), FxHashSet::default());
@@ -102,7 +102,7 @@ fn wanted(machine: &Machine, unit: UnitId, callees: &[Name]) -> Vec<FunctionId> 
         let names = new.iter().map(|id| file.facts.functions[*id as usize].header.name).filter(|name| name.len() > 3);
         let names: Vec<_> = names.collect();
         found = functions()
-            .filter(|(id, it)| !seen.contains(id) && names.iter().any(|name| it.mentions(name)))
+            .filter(|(id, it)| !seen.contains(id) && names.iter().any(|name| it.names(name)))
             .map(|(id, _)| id)
             .collect();
         all.splice(0..0, new);

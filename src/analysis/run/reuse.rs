@@ -6,7 +6,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::archive::{Archive, Positions, Row, StoredRun};
 use crate::analysis::domain::reads::{Read, Reads};
@@ -51,6 +51,12 @@ impl Unpacked {
     }
 }
 
+/// A run's facts, and what it read.
+pub struct Ran {
+    pub facts: EntryFacts,
+    stored: Arc<StoredRun>,
+}
+
 pub struct Reuse<'a> {
     earlier: Option<Earlier<'a>>,
     unpacked: Unpacked,
@@ -75,7 +81,7 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl<'a> Reuse<'a> {
-    /// With nothing `earlier`, it only counts.
+    /// With nothing `earlier`, it keeps no facts.
     pub fn new(earlier: Option<Earlier<'a>>, unpacked: Unpacked, world: &World) -> Self {
         let (old_rows, runs) = earlier.map_or((&[][..], &[][..]), |it| (&it.archive.rows[..], &it.archive.runs[..]));
         let (rows, positions) = rayon::join(
@@ -86,11 +92,6 @@ impl<'a> Reuse<'a> {
         let holds = |(_, run): &(usize, &Arc<StoredRun>)| run.rows.iter().all(|at| is_same[at]);
         let holding = runs.par_iter().enumerate().filter(holds).map(|(at, run)| (run.key, at)).collect();
         Self { earlier, unpacked, holding, next: Mutex::new(Next { rows, positions, ..Next::default() }) }
-    }
-
-    /// What a run's reads are added to, if they are wanted.
-    pub fn no_reads(&self) -> Option<Reads> {
-        self.earlier.map(|_| Reads::default())
     }
 
     /// `given` is all that a run is given.
@@ -104,32 +105,40 @@ impl<'a> Reuse<'a> {
     }
 
     /// The facts of the earlier run with this key, if it holds.
-    pub fn take(&self, key: u64) -> Option<EntryFacts> {
+    pub fn take(&self, key: u64) -> Option<Ran> {
         let (at, run) = self.holding(key).filter(|_| self.earlier.is_some_and(|it| !it.is_checked))?;
         let unpacked = locked(&self.unpacked.0[at]).take();
         let facts = unpacked.or_else(|| sharing::decode(&run.facts))?;
         let next = &mut *locked(&self.next);
         next.work.count(run.steps, true);
         next.runs.insert(key, run.clone());
-        Some(facts)
+        Some(Ran { facts, stored: run.clone() })
     }
 
     /// Takes note of a run that was made.
-    pub fn keep(&self, key: u64, facts: &EntryFacts, reads: Option<Reads>, steps: u64) {
-        let Some(reads) = reads else { return locked(&self.next).work.count(steps, false) };
-        let (encoded, predicted) = (sharing::encode(facts), self.holding(key));
+    pub fn keep(&self, key: u64, facts: EntryFacts, reads: Reads, steps: u64) -> Ran {
+        let (encoded, predicted) =
+            (self.earlier.map(|_| sharing::encode(&facts)).unwrap_or_default(), self.holding(key));
         let mut next = locked(&self.next);
         next.work.count(steps, predicted.is_some());
         if predicted.is_some_and(|(_, earlier)| earlier.facts != encoded) {
             next.work.mismatches.push(format!("{} {}", facts.declared.method, facts.declared.route));
         }
-        if reads.contains(&Read::Untracked) {
-            return next.work.untracked_runs += 1;
-        }
-        let positions = reads.into_iter().map(|read| next.position_of(read)).collect();
+        let is_tracked = !reads.contains(&Read::Untracked);
+        next.work.untracked_runs += usize::from(!is_tracked);
+        let positions =
+            reads.into_iter().filter(|read| *read != Read::Untracked).map(|read| next.position_of(read)).collect();
         drop(next);
-        let run = StoredRun { key, steps, rows: Positions::of(positions), facts: encoded };
-        locked(&self.next).runs.insert(key, Arc::new(run));
+        let stored = Arc::new(StoredRun { key, steps, rows: Positions::of(positions), facts: encoded });
+        locked(&self.next).runs.extend(is_tracked.then(|| (key, stored.clone())));
+        Ran { facts, stored }
+    }
+
+    /// A test of whether a run has made one of these reads.
+    pub fn has_read(&self, reads: &[Read]) -> impl Fn(&Ran) -> bool + use<> {
+        let next = locked(&self.next);
+        let wanted: FxHashSet<_> = reads.iter().filter_map(|read| next.positions.get(read).copied()).collect();
+        move |run| !wanted.is_empty() && run.stored.rows.iter().any(|at| wanted.contains(&at))
     }
 
     pub fn finish(self, world: &World) -> (Option<Archive>, Work) {

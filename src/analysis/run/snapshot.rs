@@ -3,8 +3,9 @@
 use rustc_hash::FxHashSet;
 
 use super::entry::run_all;
-use super::reuse::Reuse;
+use super::reuse::{Ran, Reuse};
 use crate::analysis::domain::label::Label;
+use crate::analysis::domain::reads::Read;
 use crate::analysis::facts::{EntryFacts, Holder, Seen, Store, Write};
 use crate::analysis::interp::World;
 use crate::analysis::limits::Limit;
@@ -14,17 +15,29 @@ use crate::rules::models::rows::InputKind;
 /// Their facts, and the stores that they write.
 pub fn run_snapshot(world: &World, mut plans: Vec<Plan>, reuse: &Reuse) -> (Vec<EntryFacts>, Vec<Store>) {
     let mut entries = run_all(world, plans.iter().collect(), &[], reuse);
-    let more = undeclared(world, &entries);
+    let more = undeclared(world, entries.iter().map(|run| &run.facts));
     entries.extend(run_all(world, more.iter().collect(), &[], reuse));
     plans.extend(more);
     let mut known = FxHashSet::default();
-    let stores = entries.iter().flat_map(|entry| stores_written(&entry.seen));
+    let stores = entries.iter().flat_map(|entry| stores_written(&entry.facts.seen));
     let mut stores: Vec<_> = stores.filter(|store| known.insert(*store)).collect();
+    let mut again = Vec::new();
     if !stores.is_empty() && !world.program.is_cancelled() {
         plans.extend(background(world));
-        follow_stores(world, &plans, &mut stores, &mut entries, reuse);
+        again = follow_stores(world, &plans, &mut stores, &entries, reuse);
     }
+    let mut entries: Vec<_> = entries.into_iter().map(|run| run.facts).collect();
+    add_further_runs(&mut entries, again);
     (entries, stores)
+}
+
+/// The reads by which a run comes to what an object of the world holds.
+fn reads_of(store: &Store) -> Vec<Read> {
+    match (store.holder, store.field) {
+        (Holder::Object(object), Some(field)) => vec![Read::Field(object, field.into()), Read::Fields(object)],
+        (Holder::Object(object), None) => vec![Read::Object(object)],
+        _ => Vec::new(),
+    }
 }
 
 /// What a table holds needs no further run.
@@ -34,19 +47,28 @@ fn stores_written(seen: &Seen) -> impl Iterator<Item = Store> {
 
 /// Runs again what reads a store that was written, until that fills no further store.
 /// Only what comes from the stores is kept, so nothing else changes. The plans past `entries` are background tasks.
-fn follow_stores(world: &World, plans: &[Plan], stores: &mut Vec<Store>, entries: &mut Vec<EntryFacts>, reuse: &Reuse) {
-    let mut latest: Vec<Option<EntryFacts>> = plans.iter().map(|_| None).collect();
+fn follow_stores(
+    world: &World,
+    plans: &[Plan],
+    stores: &mut Vec<Store>,
+    entries: &[Ran],
+    reuse: &Reuse,
+) -> Vec<Option<Ran>> {
+    let mut latest: Vec<Option<Ran>> = plans.iter().map(|_| None).collect();
     let mut followed = 0;
     for round in 1.. {
         let new = &stores[followed..];
+        let has_read_object = reuse.has_read(&new.iter().flat_map(reads_of).collect::<Vec<_>>());
+        let has_read = |run: &Ran| new.iter().any(|it| run.facts.seen.has_read(it.holder)) || has_read_object(run);
         let is_due = |at: &usize| {
             let mut runs = entries.get(*at).into_iter().chain(&latest[*at]).peekable();
-            runs.peek().is_none() || runs.any(|run| new.iter().any(|store| run.seen.has_read(store.holder)))
+            runs.peek().is_none() || runs.any(has_read)
         };
         let due: Vec<_> = (0..plans.len()).filter(is_due).collect();
         let runs = run_all(world, due.iter().map(|at| &plans[*at]).collect(), stores, reuse);
         followed = stores.len();
-        for (at, mut run) in due.into_iter().zip(runs) {
+        for (at, mut ran) in due.into_iter().zip(runs) {
+            let run = &mut ran.facts;
             keep_stored(&mut run.seen);
             for store in stores_written(&run.seen).collect::<Vec<_>>() {
                 match () {
@@ -55,14 +77,18 @@ fn follow_stores(world: &World, plans: &[Plan], stores: &mut Vec<Store>, entries
                     () => stores.push(store),
                 }
             }
-            latest[at] = Some(run);
+            latest[at] = Some(ran);
         }
         if stores.len() == followed || world.program.is_cancelled() {
             break;
         }
     }
+    latest
+}
+
+fn add_further_runs(entries: &mut Vec<EntryFacts>, latest: Vec<Option<Ran>>) {
     let declared = entries.len();
-    for (at, mut again) in latest.into_iter().enumerate().filter_map(|(at, run)| Some((at, run?))) {
+    for (at, mut again) in latest.into_iter().enumerate().filter_map(|(at, run)| Some((at, run?.facts))) {
         let mut seen = std::mem::take(&mut again.seen);
         let position = if at < declared { at } else { entries.len() };
         entries.extend((at >= declared).then_some(again));

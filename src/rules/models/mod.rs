@@ -206,8 +206,8 @@ pub struct Library {
     pub file_routes: Vec<Arc<routing::FileRoute>>,
     /// The last word of every call that declares or mounts a route.
     pub routing_words: FxHashSet<Ustr>,
-    /// For every source that only a browser has, the name that holds it or the call that gives it.
-    pub page_words: FxHashSet<Ustr>,
+    /// For every source that only a browser has, the names that code must use to read it, without its package.
+    pub page_words: Vec<Vec<Ustr>>,
 }
 
 impl Library {
@@ -224,7 +224,7 @@ impl Library {
             safeguards: Vec::new(),
             swaps: Vec::new(),
             routing_words: FxHashSet::default(),
-            page_words: FxHashSet::default(),
+            page_words: Vec::new(),
         };
         files.for_each(|file| library.add(file));
         library
@@ -251,7 +251,8 @@ impl Library {
                 match &row {
                     Row::Route(_) | Row::Mount(_) | Row::Router(_) => self.routing_words.extend(word),
                     Row::Source(source) if source.page => {
-                        self.page_words.extend(steps.iter().rev().skip(1).find(|step| **step != *CALL))
+                        let is_name = |step: &Ustr| *step != *CALL && !step.contains(['/', '-', '?', '[']);
+                        self.page_words.push(steps.iter().copied().filter(is_name).collect());
                     }
                     _ => {}
                 }
