@@ -14,7 +14,11 @@ struct Link<T> {
     /// The item's own bits, and those of all the items up to it.
     bits: [u128; 2],
     before: Chain<T>,
+    /// The bits of the items since the last whole block, and the chain before those, so that a search can skip them.
+    block: (u128, Chain<T>),
 }
+
+const BLOCK: usize = 8;
 
 impl<T> Clone for Chain<T> {
     fn clone(&self) -> Self {
@@ -54,7 +58,11 @@ impl<T> Chain<T> {
     pub fn push(&mut self, item: T, digest: u64, bits: u128) {
         let (length, digest) = (self.len() + 1, self.digest().wrapping_add(digest));
         let bits = [bits, bits | self.0.as_ref().map_or(0, |link| link.bits[1])];
-        self.0 = Some(Arc::new(Link { item, length, digest, bits, before: std::mem::take(self) }));
+        let block = match self.0.as_deref().filter(|link| link.length % BLOCK != 0) {
+            Some(link) => (link.block.0 | bits[0], link.block.1.clone()),
+            None => (bits[0], self.clone()),
+        };
+        self.0 = Some(Arc::new(Link { item, length, digest, bits, block, before: std::mem::take(self) }));
     }
 
     /// The items that have one of these bits, latest first.
@@ -63,7 +71,7 @@ impl<T> Chain<T> {
         std::iter::from_fn(move || {
             loop {
                 let link = next.filter(|link| link.bits[1] & bits != 0)?;
-                next = link.before.0.as_deref();
+                next = if link.block.0 & bits == 0 { &link.block.1 } else { &link.before }.0.as_deref();
                 if link.bits[0] & bits != 0 {
                     return Some(&link.item);
                 }
@@ -112,6 +120,8 @@ mod tests {
         assert_eq!(shared.iter().collect::<Vec<_>>(), [&2, &1]);
         assert_eq!(right.after(shared).collect::<Vec<_>>(), [&4, &3]);
         assert_eq!(right.having(0b1010).collect::<Vec<_>>(), [&3, &1]);
+        let long = grown(&Chain::EMPTY, &(0..40).collect::<Vec<_>>());
+        assert_eq!(long.having(1 << 39 | 1 << 16 | 1 << 15 | 1).collect::<Vec<_>>(), [&39, &16, &15, &0]);
         assert!(left.shared_with(&grown(&Chain::EMPTY, &[1])).is_empty());
     }
 }
