@@ -243,3 +243,45 @@ exports.log = function log(channel, text) { if (channel === 'syslog') exec('logg
     );
     project.bugb(&["triage"]).expect_status(1).expect_text("command-injection");
 }
+
+#[test]
+fn a_costly_function_that_is_called_again_and_again_loses_no_input_in_silence() {
+    let app = |last: &str| {
+        let work = each(300, |n| format!("  total += settings.weight{n};\n"));
+        let calls = each(8, |n| format!("  run(query.line, 'step {n}');\n"));
+        format!(
+            "const {{ exec }} = require('child_process');
+const settings = require('some-settings');
+function run(line, mode) {{
+  let total = 0;
+{work}  if (mode === 'run') exec(line);
+  return line.startsWith('a');
+}}
+function work(query) {{
+{calls}  run(query.{last}, 'run');
+}}
+require('express')().get('/run', (req, res) => res.json(work(req.query)));
+"
+        )
+    };
+    assert!(limits_named("app.js", &app("line")).contains("bring it no new input"));
+    let project = Project::folder();
+    project.write("app.js", app("other"));
+    project.bugb(&["triage"]).expect_status(1).expect_text("command-injection");
+}
+
+#[test]
+fn only_the_readers_of_a_written_variable_are_run_again() {
+    let readers = each(20, |n| format!("@app.get('/{n}')\ndef other{n}():\n    return title\n"));
+    let project = Project::folder();
+    project.write(
+        "app.py",
+        format!(
+            "import os\nfrom flask import Flask, request\napp = Flask(__name__)\ntitle = 'Shop'\ncommand = 'ls'\n\
+             @app.post('/set')\ndef keep():\n    global command\n    command = request.form['c']\n\
+             @app.post('/run')\ndef run():\n    os.system(command)\n{readers}"
+        ),
+    );
+    let run = project.bugb(&["triage", "--timings"]);
+    run.expect_status(1).expect_text("command-injection").expect_text("of 24 runs");
+}
