@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Read};
 use anyhow::{Result, anyhow, bail};
 
 use super::pushes::{REPORT_OPTIONS, pushes};
-use super::{Exit, ahead, print, print_note};
+use super::{Exit, ahead, print, print_note, standing_answer};
 use crate::pipeline::{Change, Outcome, Pipeline, Request, catch_panic, timings};
 use crate::repo::RefUpdate;
 use crate::report::{Format, Report};
@@ -55,7 +55,7 @@ fn pre_push(remote: Option<String>, strict: bool) -> Result<Exit> {
     timings::lap("finding the commits");
     // Such an answer has no gap for `--strict` to stop at.
     if let [(push, None)] = &pushes[..]
-        && ahead::answer(pipeline.workspace(), push)?
+        && (ahead::answer(pipeline.workspace(), push)? || standing_answer::answer(pipeline.workspace(), push)?)
     {
         timings::lap("looking the answer up");
         return Ok(Exit::Clean);
@@ -114,7 +114,9 @@ fn show(pipeline: &Pipeline, mut outcomes: Vec<Outcome>) -> Result<Exit> {
         print_note(&warning);
     }
     if !is_printed {
-        print(&report.render(Format::Text))?;
+        let text = report.render(Format::Text);
+        print(&text)?;
+        standing_answer::leave(pipeline.workspace(), &outcome, &text, &mut report);
     }
     Ok(Exit::stopped_if(outcome.gate.blocked))
 }

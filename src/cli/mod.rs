@@ -24,6 +24,7 @@ mod reference;
 mod routes;
 mod schema;
 mod scope;
+mod standing_answer;
 mod triage;
 mod verify;
 mod verify_init;

@@ -25,8 +25,11 @@ impl Evidence<'_> {
         let (lost, mut gaps) = self.weakened_since(bases, &flaws);
         flaws.extend(lost);
         gaps.extend(self.add_unproved(bases, &mut flaws));
+        let has_own_flaws = flaws == self.scan.analysis.flaws;
         let mut evaluated = self.with_flaws(flaws, more)?;
+        let count = evaluated.findings.len();
         self.drop_judged_matches(bases, &mut evaluated.findings);
+        evaluated.is_as_if_alone = has_own_flaws && count == evaluated.findings.len();
         super::timings::lap("searching from the sinks");
         Ok((evaluated, gaps))
     }
@@ -64,6 +67,7 @@ impl Evidence<'_> {
             snapshot: snapshot.clone(),
             findings: found,
             secrets,
+            is_as_if_alone: true,
             entry_points: entry_points.clone(),
             model,
             records: Records::of(snapshot),

@@ -8,7 +8,8 @@ use super::inventory::LeftOut;
 use super::renames::renames;
 use super::{Gap, catch_panic, parsing};
 use crate::analysis::{EntryPoint, FileRole};
-use crate::repo::File;
+use crate::repo::{File, Snapshot};
+use crate::rules::Rules;
 use crate::syntax::{self, facts::Dialect};
 
 /// Interpreters load these in place of source.
@@ -60,7 +61,8 @@ impl Comparison<'_> {
             // Its own repository checks its later commits.
             None if path.ends_with('/') => self.is_new(path).then_some("a new submodule")?,
             None if COMPILED.contains(&extension) => "compiled code",
-            None => self.is_commonjs(file).then_some("JavaScript under another extension")?,
+            None => is_commonjs(&self.tip.side.snapshot, file, self.tip.rules.rules())
+                .then_some("JavaScript under another extension")?,
         };
         Some(Gap::added(path, format!("{reason} that the application may import, and that bugb does not read")))
     }
@@ -87,7 +89,7 @@ impl Comparison<'_> {
             Some((path, Some(file))) => {
                 (self.is_changed(link) || self.is_changed(file))
                     && inventory.source(path).is_none()
-                    && (is_source || self.is_commonjs(file))
+                    && (is_source || is_commonjs(&self.tip.side.snapshot, file, self.tip.rules.rules()))
             }
             Some((path, None)) if !snapshot.under(&format!("{path}/")).is_empty() => {
                 self.is_changed(link) && inventory.names.left_out(&format!("{path}/index.js")).is_some()
@@ -95,24 +97,6 @@ impl Comparison<'_> {
             _ => self.is_changed(link),
         };
         hides.then(|| Gap::added(&link.path, "a link that the application may run, to code that bugb does not read"))
-    }
-
-    /// Node runs a required file of any unknown extension as JavaScript.
-    fn is_commonjs(&self, file: &File) -> bool {
-        if file.path.ends_with(".json") {
-            return false;
-        }
-        // What cannot be read may be anything.
-        let Ok(bytes) = self.tip.side.snapshot.read(file) else { return !file.is_media() };
-        let has = |word: &[u8]| memchr::memmem::find(&bytes, word).is_some();
-        if !(has(b"exports") || has(b"require")) {
-            return false;
-        }
-        let parsed = catch_panic(|| syntax::read_packed_facts(&bytes, Dialect::JavaScript, self.tip.rules.rules()));
-        match parsed {
-            Ok(Ok(facts)) => facts.broken.is_empty() && (facts.functions.len() > 1 || !facts.imports.is_empty()),
-            Ok(Err(_)) | Err(_) => has(b"module.exports") || has(b"require("),
-        }
     }
 
     /// A new module with a library's name takes that library's routes, sinks and guards out of the analysis.
@@ -169,5 +153,23 @@ impl Comparison<'_> {
             .filter(|(old, new)| before.is_own_source(&old.path) && !is_ported(&new.path))
             .map(|(old, new)| Gap::added(&new.path, format!("it continues {}, where bugb does not read it", old.path)))
             .collect()
+    }
+}
+
+/// Node runs a required file of any unknown extension as JavaScript.
+pub(super) fn is_commonjs(snapshot: &Snapshot, file: &File, rules: &Rules) -> bool {
+    if file.path.ends_with(".json") {
+        return false;
+    }
+    // What cannot be read may be anything.
+    let Ok(bytes) = snapshot.read(file) else { return !file.is_media() };
+    let has = |word: &[u8]| memchr::memmem::find(&bytes, word).is_some();
+    if !(has(b"exports") || has(b"require")) {
+        return false;
+    }
+    let parsed = catch_panic(|| syntax::read_packed_facts(&bytes, Dialect::JavaScript, rules));
+    match parsed {
+        Ok(Ok(facts)) => facts.broken.is_empty() && (facts.functions.len() > 1 || !facts.imports.is_empty()),
+        Ok(Err(_)) | Err(_) => has(b"module.exports") || has(b"require("),
     }
 }

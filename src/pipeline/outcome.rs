@@ -60,6 +60,8 @@ pub struct Evaluated {
     pub findings: Vec<Finding>,
     /// Where the values of its secrets are, whichever findings a report keeps.
     pub(super) secrets: Vec<(String, Span)>,
+    /// Comparing it with its bases added, changed and dropped none of its findings.
+    pub(super) is_as_if_alone: bool,
     pub entry_points: Vec<EntryPoint>,
     pub model: ThreatModel,
     pub records: Records,

@@ -108,6 +108,14 @@ impl History {
         Ok(())
     }
 
+    pub fn has_secret_in_message(&self) -> bool {
+        !self.messages.is_empty()
+    }
+
+    pub fn snapshots(&self) -> impl Iterator<Item = &Snapshot> {
+        self.files.iter().map(|(_, snapshot)| snapshot)
+    }
+
     pub fn jobs<'a>(&'a self, policy: &'a Policy) -> impl Iterator<Item = Job<'a>> {
         self.carried(policy).map(|(_, job)| job)
     }

@@ -20,12 +20,17 @@ impl Report<'_> {
             return Ok(None);
         }
         let Err(problem) = reports::save(workspace, &contents) else {
-            self.folder = Some(reports::FOLDER.to_owned());
+            (self.folder, self.saved) = (Some(reports::FOLDER.to_owned()), Some(contents));
             return Ok(None);
         };
         let Some(git) = workspace.git() else { bail!("{problem:#}. Name another folder with --out") };
         let folder = reports::save_aside(git, &contents)?.display().to_string();
         Ok(Some(format!("{problem:#}, so the reports are in {}", self.folder.insert(folder))))
+    }
+
+    /// What was written to `report/`, if anything was.
+    pub fn take_saved(&mut self) -> Option<[String; 2]> {
+        self.saved.take()
     }
 
     /// The text to print, once [`reports::save`] has saved the two files that come with it.

@@ -67,6 +67,7 @@ pub struct Report<'a> {
     sources: Sources<'a>,
     /// Where the JSON files were saved, as the user would type it.
     folder: Option<String>,
+    saved: Option<[String; 2]>,
     is_for_an_agent: bool,
     omits_lifted: bool,
 }
@@ -108,6 +109,7 @@ impl<'a> Report<'a> {
             project: Project::default(),
             sources: Sources::new(&outcome.tip),
             folder: None,
+            saved: None,
             is_for_an_agent: false,
             omits_lifted: false,
         }

@@ -23,6 +23,7 @@ mod formats;
 mod groups;
 mod hazards;
 mod imports;
+mod inert;
 mod install;
 mod judge;
 mod lapses;
