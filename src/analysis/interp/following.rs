@@ -138,7 +138,9 @@ impl<P: Parts> Machine<'_, P> {
         if !is_dull && hard_limit.is_none() && self.is_worth_steps(interest, recursion) {
             return Decision::Follow;
         }
-        let is_direct = interest == Interest::Input && !self.is_loading();
+        let is_direct = interest == Interest::Input
+            && !self.is_loading()
+            && (!self.follows_stores() || self.may_meet_input(closure, args));
         if let Some(limit) = hard_limit.filter(|limit| is_direct && !is_dull && *limit != Limit::CallerSteps) {
             self.journal.starved |= self.depth <= SHALLOW && !self.is_on_reserve();
             return self.cut_off(closure, limit);

@@ -35,7 +35,11 @@ impl<P: Parts> Machine<'_, P> {
         }
         let shared = self.journal.shared_inputs.iter().copied();
         self.held_around(closure).contains(Held::INPUT)
-            || [Goal::REQUEST].into_iter().chain(shared).any(|goal| self.leads_to(closure.function, goal))
+            || (!self.follows_stores())
+                .then_some(Goal::REQUEST)
+                .into_iter()
+                .chain(shared)
+                .any(|goal| self.leads_to(closure.function, goal))
     }
 
     /// A function that `is_dull` has shown no guard, so the caller is no reason to follow it again.

@@ -70,6 +70,12 @@ fn follow_stores(
         for (at, mut ran) in due.into_iter().zip(runs) {
             let run = &mut ran.facts;
             keep_stored(&mut run.seen);
+            let first = entries.get(at).map(|first| &first.facts.seen);
+            let missed =
+                |it: &Store| first.is_some_and(|first| first.has_read(it.holder)) && !run.seen.has_read(it.holder);
+            if stores[..followed].iter().any(missed) {
+                run.seen.limits.push((run.declared.handler, Limit::StoreSteps));
+            }
             for store in stores_written(&run.seen).collect::<Vec<_>>() {
                 match () {
                     () if stores.contains(&store) => {}
