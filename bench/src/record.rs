@@ -100,13 +100,19 @@ impl Record {
         let (stopping, mut near): (Vec<_>, Vec<_>) =
             answer.findings.iter().filter(is_own).cloned().partition(|finding| finding.stops);
         near.retain(is_near);
+        // Any other question on a push with a flaw may be about a second one.
+        let is_real = |question: &Finding| match mode {
+            Mode::Twin | Mode::Harmless => Some(false),
+            _ => (mode.has_flaw() && counts(question)).then_some(true),
+        };
+        let weighed = |question: &Finding| Finding { is_real: is_real(question), ..question.clone() };
         Self {
             flagged,
             asked: answer.questions.as_ref().map(|questions| questions.iter().any(counts)),
             made_new: mode == Mode::Harmless && (flagged || !near.is_empty()),
             milliseconds: (mode != Mode::Reach).then_some(answer.milliseconds),
             stopping,
-            questions: answer.questions.iter().flatten().filter(is_own).cloned().collect(),
+            questions: answer.questions.iter().flatten().filter(is_own).map(weighed).collect(),
             near,
             ..blank
         }

@@ -169,6 +169,40 @@ impl Metrics {
     }
 }
 
+/// The questions of one kind. A push counts once for each outcome, however many of them it got.
+#[derive(Serialize)]
+pub struct Doubts {
+    pub kind: String,
+    /// Of the pushes where that is known, those where it showed the flaw or was judged worth asking.
+    pub real: Rate,
+    pub not_judged: usize,
+}
+
+impl Doubts {
+    /// The kind that most often proves real comes first. Each is given one more of either outcome, so that a few lucky
+    /// questions do not lead.
+    fn ranked(scored: &[Scored]) -> Vec<Self> {
+        let mut outcomes: BTreeMap<&str, Vec<Option<bool>>> = BTreeMap::new();
+        for (_, record) in scored {
+            let asked = record.questions.iter().filter_map(|it| Some((it.doubt_kind.as_deref()?, it.is_real)));
+            let known = asked.filter(|(_, is_real)| is_real.is_some() || record.id.mode == Mode::Ordinary);
+            known
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .for_each(|(kind, it)| outcomes.entry(kind).or_default().push(it));
+        }
+        let of_kind = |(kind, all): (&str, Vec<Option<bool>>)| {
+            let count = |outcome| all.iter().filter(|it| **it == outcome).count();
+            let real = Rate::new(count(Some(true)), all.len() - count(None));
+            Self { kind: kind.to_owned(), real, not_judged: count(None) }
+        };
+        let mut kinds: Vec<Self> = outcomes.into_iter().map(of_kind).collect();
+        let estimate = |it: &Self| (it.real.hits + 1) as f64 / (it.real.total + 2) as f64;
+        kinds.sort_by(|one, other| estimate(other).total_cmp(&estimate(one)));
+        kinds
+    }
+}
+
 #[derive(Serialize)]
 pub struct Score {
     version: u32,
@@ -202,6 +236,7 @@ pub struct Score {
     /// Planted features and sweeps, by the kind of edit and by application.
     pub by_edit: BTreeMap<String, Metrics>,
     pub by_application: BTreeMap<String, Metrics>,
+    pub by_doubt: Vec<Doubts>,
 }
 
 impl Score {
@@ -243,6 +278,7 @@ impl Score {
             }),
             by_edit: Metrics::by(&scored, |(case, record)| case.is_none().then_some(&record.label.kind)),
             by_application: Metrics::by(&scored, |(case, record)| case.is_none().then_some(&record.id.repo)),
+            by_doubt: Doubts::ranked(&scored),
             tool: header.tool,
             build: header.build,
             set: header.set,

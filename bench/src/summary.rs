@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use crate::results::Results;
-use crate::score::{Judged, Metrics, Rate, Score};
+use crate::score::{Doubts, Judged, Metrics, Rate, Score};
 use crate::text::{self, markdown_table};
 
 const NOT_MEASURED: &str = "not measured";
@@ -41,6 +41,7 @@ impl Style {
             blocks.extend(
                 tables.iter().filter(|(_, groups)| !groups.is_empty()).map(|(title, groups)| breakdown(title, groups)),
             );
+            blocks.extend((!score.by_doubt.is_empty()).then(|| doubts(&score.by_doubt)));
         }
         text::print(blocks.join("\n").trim_end())
     }
@@ -147,6 +148,17 @@ fn breakdown(title: &str, groups: &BTreeMap<String, Metrics>) -> String {
     };
     let head: Vec<&str> = std::iter::once(title).chain(measures.iter().map(|&(title, _, _)| title)).collect();
     markdown_table(&head, &groups.iter().map(row).collect::<Vec<_>>())
+}
+
+fn doubts(kinds: &[Doubts]) -> String {
+    let row = |it: &Doubts| {
+        let needless = it.real.total - it.real.hits;
+        vec![it.kind.clone(), share(&it.real), needless.to_string(), it.not_judged.to_string()]
+    };
+    markdown_table(
+        &["Kind of question", "Real", "Needless", "Not yet judged"],
+        &kinds.iter().map(row).collect::<Vec<_>>(),
+    )
 }
 
 fn clustered(rate: &Rate) -> String {

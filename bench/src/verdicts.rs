@@ -118,6 +118,9 @@ impl Verdicts {
             record.stop_verdict = self.of_all(&record.id, Shown::Stop, &record.stopping).or(record.stop_verdict);
             record.question_verdict =
                 self.of_all(&record.id, Shown::Question, &record.questions).or(record.question_verdict);
+            for question in &mut record.questions {
+                question.is_real = self.of(&record.id, Shown::Question, question).map(|it| it == Verdict::Right);
+            }
         }
     }
 }

@@ -219,12 +219,13 @@ struct Reported {
 struct Verdict {
     status: String,
     confidence: String,
+    doubt_kind: Option<String>,
     trace: Vec<Step>,
 }
 
 impl Reported {
     fn convert(self, gate: &Gate) -> Finding {
-        let Verdict { status, confidence, trace } = self.verdict;
+        let Verdict { status, confidence, doubt_kind, trace } = self.verdict;
         Finding {
             stops: gate.blocked && gate.keys.contains(&self.key),
             standing: format!(
@@ -240,6 +241,8 @@ impl Reported {
             line: self.line,
             message: self.message,
             trace,
+            doubt_kind,
+            is_real: None,
         }
     }
 }

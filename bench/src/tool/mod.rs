@@ -25,6 +25,12 @@ pub struct Finding {
     /// The base does not have it.
     #[serde(default)]
     pub new: bool,
+    /// What kind of thing the tool could not show.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doubt_kind: Option<String>,
+    /// Of a question: whether it is about a real flaw, or was worth asking. `None` until that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub is_real: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

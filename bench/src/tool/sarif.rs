@@ -53,6 +53,8 @@ fn finding(result: &Value, run: &Value, root: &Path) -> Finding {
         trace: flows.flat_map(|flow| items(&flow["locations"])).map(|hop| step(&hop["location"], root)).collect(),
         new: true,
         standing: level.to_owned(),
+        doubt_kind: None,
+        is_real: None,
         stops: matches!(level, "error" | "warning") && items(&result["suppressions"]).next().is_none(),
     }
 }

@@ -161,7 +161,7 @@ pub fn asks_about(paths: &[&str]) -> String {
     let finding = |path: &&str| {
         serde_json::json!({
             "key": path, "rule": "tls", "cwe": ["CWE-295"], "severity": "high", "path": path, "line": 5, "new": true,
-            "verdict": {"status": "matched", "confidence": "medium", "trace": []},
+            "verdict": {"status": "matched", "confidence": "medium", "doubt_kind": "untraced", "trace": []},
         })
     };
     let findings: Vec<Value> = paths.iter().map(finding).collect();

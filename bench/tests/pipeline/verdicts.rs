@@ -52,6 +52,8 @@ fn questions_are_counted_in_the_same_way_and_only_for_a_tool_that_asks() {
     assert_eq!([all_needless_open(&report["questions"]), all_needless_open(&report["stops"])], [[20, 1, 19], [0; 3]]);
     let rates = ["stops_or_questions", "questions_worth_asking"].map(|name| crate::support::counts(&report[name]));
     assert_eq!(rates, [[20, 20], [0, 1]]);
+    let kind = &report["by_doubt"][0];
+    assert_eq!((&kind["kind"], counts(&kind["real"]), &kind["not_judged"]), (&json!("untraced"), [0, 1], &json!(19)));
 
     bench.script("lax", crate::support::LETS_ALL_THROUGH);
     let silent = bench.json(&format!("{RUN} --modes ordinary --first 1 --bugb ./lax"));
