@@ -20,6 +20,7 @@ mod source;
 #[cfg(test)]
 mod tests;
 mod tree;
+pub mod walk;
 pub mod wording;
 mod writes_markup;
 

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::ir::{Arg, Body, Call, Constant, Entry, Expr, Item, Name, Stmt, Variable};
+use super::ir::{Arg, Body, Call, Constant, Expr, Name, Stmt, Variable};
+use super::walk::{operands, parts};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -75,54 +76,21 @@ fn looks_like_registration(body: &Body, call: &Call) -> bool {
     on_host || positional.any(|expr| (call.args.len() > 1 && is_path(expr)) || matches!(expr, Expr::Function(_)))
 }
 
-/// Each expression, but for those in inner functions and classes.
+/// Each expression, but for those in inner functions and classes, and in the test of a loop.
 pub fn visit_block(statements: &[Stmt], visit: &mut impl FnMut(&Expr)) {
     for statement in statements {
-        match statement {
-            Stmt::Expr(expr)
-            | Stmt::Return(Some(expr), _)
-            | Stmt::Throw(Some(expr), _)
-            | Stmt::Export { value: expr, .. } => visit_expr(expr, visit),
-            Stmt::If { test, then, otherwise, .. } => {
-                visit_expr(test, visit);
-                [then, otherwise].into_iter().for_each(|block| visit_block(block, visit));
-            }
-            Stmt::Loop { body, .. } => visit_block(body, visit),
-            Stmt::Each { of, body, .. } => {
-                visit_expr(of, visit);
-                visit_block(body, visit);
-            }
-            Stmt::Try { body, handlers, finally } => {
-                handlers.iter().chain([body, finally]).for_each(|block| visit_block(block, visit))
-            }
-            _ => {}
-        }
+        let (expr, blocks) = parts(statement);
+        expr.filter(|_| !matches!(statement, Stmt::Loop { .. })).into_iter().for_each(|it| visit_expr(it, visit));
+        blocks.into_iter().for_each(|block| visit_block(block, visit));
     }
 }
 
 pub fn visit_expr(expr: &Expr, visit: &mut impl FnMut(&Expr)) {
     visit(expr);
-    let mut inner = |expr: &Expr| visit_expr(expr, visit);
     match expr {
-        Expr::Member(one, ..)
-        | Expr::Slice(one)
-        | Expr::Not(one)
-        | Expr::TypeOf(one)
-        | Expr::Await(one)
-        | Expr::Yield(one) => inner(one),
-        Expr::Index(left, right, _) | Expr::Binary(_, left, right, _) => {
-            [left, right].into_iter().for_each(|side| inner(side))
-        }
-        Expr::Text(parts, _) | Expr::Sequence(parts) => parts.iter().for_each(inner),
-        Expr::Choice(parts, _) => parts.iter().for_each(inner),
-        Expr::Assign(assign) => inner(&assign.value),
-        Expr::List(items) => items.iter().for_each(|(Item::One(item) | Item::Spread(item))| inner(item)),
-        Expr::Object(entries) => entries.iter().map(Entry::value).for_each(inner),
-        Expr::Call(call) => {
-            inner(&call.callee);
-            call.args.iter().map(Arg::value).for_each(inner);
-        }
+        Expr::Assign(assign) => visit_expr(&assign.value, visit),
         Expr::Collect { statements, .. } => visit_block(statements, visit),
-        _ => {}
+        Expr::Decorated(..) | Expr::Class(_) | Expr::Element(_) => {}
+        _ => operands(expr).into_iter().for_each(|operand| visit_expr(operand, visit)),
     }
 }
