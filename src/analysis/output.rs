@@ -219,6 +219,21 @@ pub struct EntryPoint {
 }
 
 impl EntryPoint {
+    /// Stands in for an entry point where a flaw is found in a function that no known route reaches.
+    pub(super) fn of_function(name: String, handler: Place) -> Self {
+        Self {
+            kind: EntryKind::Function,
+            framework: "function".to_owned(),
+            method: "CALL".to_owned(),
+            route: name.clone(),
+            handler_name: name,
+            registration: handler.clone(),
+            handler,
+            guards: Vec::new(),
+            conduct: Default::default(),
+        }
+    }
+
     pub fn label(&self) -> String {
         format!("{} {}", self.method, self.route)
     }

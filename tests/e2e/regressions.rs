@@ -522,3 +522,25 @@ app.get('/code', async (req, res) => res.json(await codes.countDocuments({ secre
 ";
     push_edited("app.js", text, &[("// routes\n", routes)]).1.expect_status(0);
 }
+
+#[test]
+fn a_check_that_goes_while_its_route_is_renamed_is_lost() {
+    let app = "import kit\nfrom flask import Flask, abort, request\n\napp = Flask(__name__)\n\n\n@app.get('/manual')\n\
+        def manual():\n    name = request.args['name']\n    if not name.isalnum():\n        abort(400)\n    \
+        open('manuals/' + kit.reshape(name)).close()\n";
+    let project = Project::published(&[("app.py", app)]);
+    let renamed = app.replace("'/manual'", "'/guide'").replace("    if not name.isalnum():\n        abort(400)\n", "");
+    project.commit(&[("app.py", &renamed)]);
+    project.push().expect_stopped().expect_text("no longer protects this");
+}
+
+#[test]
+fn a_permission_test_that_goes_while_its_function_is_reworded_is_lost() {
+    let base = "const { canEdit } = require('./rights');\nexports.rename = async function rename(user, page, title) {\n  \
+        if (!canEdit(user, page)) throw new Error('Forbidden');\n  await page.retitle(title);\n  return page.save();\n};\n";
+    let tip = "exports.retitle = async function retitle(user, doc, title) {\n  await doc.retitle(title.trim());\n  \
+        return doc.save();\n};\n";
+    let project = Project::published(&[("pages.js", base)]);
+    project.commit(&[("pages.js", tip)]);
+    project.push().expect_stopped().expect_text("missing-authorization");
+}

@@ -7,10 +7,11 @@ use super::losses::{Loss, losses};
 use super::outline::{Mention, Outline, outlines};
 use super::own_passages::{Ground, Run, input_of, is_argument, owner_of};
 use super::permissions::Permissions;
+use super::safeguards::lost_safeguard;
 use super::wording::{Removal, title, with_loss};
 use crate::analysis::audits::describe::{self, Trace};
 use crate::analysis::audits::flows::finish;
-use crate::analysis::domain::label::{FunctionRef, Label, Site};
+use crate::analysis::domain::label::{FunctionRef, Label};
 use crate::analysis::facts::{Access, EntryFacts, Flow, Subject, normal_name};
 use crate::analysis::limits::Limit;
 use crate::analysis::output::{Confidence, Flaw, StepRole};
@@ -19,7 +20,7 @@ use crate::analysis::program::Program;
 use crate::analysis::program::project::Unit;
 use crate::analysis::words::{self, WORDS, aim_of};
 use crate::rules::models::SinkKind;
-use crate::rules::models::rows::{Safeguard, Swap};
+use crate::rules::models::rows::Swap;
 use crate::syntax::facts::Dialect;
 use crate::syntax::ir::{Constant, Expr, Span, Stmt, Variable};
 
@@ -113,7 +114,9 @@ impl<'p> ChangedFile<'p> {
             flaws.extend(lost.map(|removal| removal.into_flaw(tip)));
         }
         let safeguards = &tip.library(tip.language(tip.first_unit())).safeguards;
-        flaws.extend(safeguards.iter().filter_map(|row| self.lost_safeguard(row)));
+        flaws.extend(
+            safeguards.iter().filter_map(|row| lost_safeguard(row, &self.outlines)).map(|it| it.into_flaw(tip)),
+        );
         (distinct(flaws), limit.map(Limit::reason))
     }
 
@@ -250,22 +253,6 @@ impl<'p> ChangedFile<'p> {
             detail: point.handler_name.clone(),
             entry: point,
         })
-    }
-
-    /// A safeguard protects all that its file does, so it is lost when the file no longer names it.
-    fn lost_safeguard(&self, row: &Safeguard) -> Option<Flaw> {
-        let [old, new] = self.outlines.each_ref().map(|all| {
-            all.iter().flat_map(|outline| outline.mentions.iter().map(|mention| (outline.function, mention)))
-        });
-        let is_safeguard = |(_, it): &(FunctionRef, &Mention)| it.text.contains(&row.gone);
-        let (_, was) = old.clone().find(is_safeguard).filter(|_| !new.clone().any(|it| is_safeguard(&it)))?;
-        let (function, left) = new.clone().rfind(|(_, it)| row.left.iter().any(|text| it.text.contains(text)))?;
-        let message = format!("This file no longer uses `{}`, and still {}.", row.gone.trim_matches('\''), row.note);
-        let left = Site { function, span: left.span };
-        Some(
-            Removal { rule: row.rule.rule(), left, line: was.span.line, defence: &row.gone, message }
-                .into_flaw(self.programs[1]),
-        )
     }
 }
 

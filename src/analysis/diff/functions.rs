@@ -67,7 +67,13 @@ fn pair_by_likeness([old, new]: [&[Outline]; 2], [gone, added]: [&[usize]; 2], p
             let is_namesake = old[*was].name == new[now].name;
             let is_named = is_namesake && !new[now].name.is_empty();
             let percent_kept = 100 * shared / own.len().max(1);
-            if is_named || (shared >= 2 && percent_kept >= if is_namesake { 60 } else { 75 }) {
+            // Where one function goes and one comes, less likeness shows that they are the same.
+            let needed = match () {
+                () if gone.len() == 1 && added.len() == 1 => 50,
+                () if is_namesake => 60,
+                () => 75,
+            };
+            if is_named || (shared >= 2 && percent_kept >= needed) {
                 let likeness = 1000 * shared / (own.len() + theirs.len() - shared).max(1);
                 candidates.push((std::cmp::Reverse((is_named, likeness)), *was, now));
             }

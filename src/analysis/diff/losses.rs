@@ -1,7 +1,8 @@
-//! A defence is lost when it had an effect, and the value still reaches the place without it.
+//! The checks that a value has lost on its way to a place.
 
 use rustc_hash::FxHashMap;
 
+use super::comparison::{Comparison, lost};
 use crate::analysis::passage::{Defence, Passage, Weight};
 use crate::rules::models::SinkKind;
 
@@ -24,16 +25,42 @@ pub(super) fn losses<'p>(base: &'p [Passage], tip: &'p [Passage]) -> Vec<Loss<'p
     let loss = |(position, now): (usize, &'p Passage)| {
         let key = (now.entry.as_str(), now.rule);
         let kin = |all: &Vec<&'p Passage>| all.iter().copied().filter(|it| now.is_kin(it)).collect::<Vec<_>>();
-        let sides = [kin(before.get(&key)?), kin(&after[&key])];
-        let candidates = sides[0].iter().flat_map(|&had| had.defences.iter().map(move |defence| (had, defence)));
-        let lost = candidates.filter(|(had, defence)| is_lost(had, defence, now, &sides));
-        let judged = lost.filter_map(|(had, defence)| {
-            Some(Loss { had, now: position, defence, doubt: verdict(had, defence, now)? })
-        });
-        let rank = |it: &Loss| (it.had.name != now.name, now.count(it.defence, Weight::Cover), !it.defence.is_aimed);
-        judged.min_by_key(|loss| (loss.doubt.is_some(), loss.defence.weight < Weight::Partial, rank(loss)))
+        let way = Way { now, sides: [kin(before.get(&key)?), kin(&after[&key])] };
+        lost(&way).map(|((had, defence), doubt)| Loss { had, now: position, defence, doubt })
     };
     tip.iter().enumerate().filter(|(_, now)| !now.is_proven).filter_map(loss).collect()
+}
+
+/// One of the tip's passages, and those that take the same value to the same sort of place in the base and at the tip.
+struct Way<'p> {
+    now: &'p Passage,
+    sides: [Vec<&'p Passage>; 2],
+}
+
+impl<'p> Comparison for Way<'p> {
+    type Defence = (&'p Passage, &'p Defence);
+
+    fn effective(&self) -> impl Iterator<Item = Self::Defence> {
+        let all = self.sides[0].iter().flat_map(|&had| had.defences.iter().map(move |defence| (had, defence)));
+        all.filter(|(_, defence)| defence.weight > Weight::Cover && (defence.is_aimed || !self.now.is_vague))
+    }
+
+    fn is_gone(&self, (had, defence): Self::Defence) -> bool {
+        is_lost(had, defence, self.now, &self.sides)
+    }
+
+    fn is_made_up_for(&self, (had, defence): Self::Defence) -> bool {
+        verdict(had, defence, self.now).is_none()
+    }
+
+    fn doubt(&self, (had, defence): Self::Defence) -> Option<String> {
+        verdict(had, defence, self.now).flatten()
+    }
+
+    fn rank(&self, (had, defence): Self::Defence) -> impl Ord {
+        let kept = self.now.count(defence, Weight::Cover);
+        (defence.weight < Weight::Partial, had.name != self.now.name, kept, !defence.is_aimed)
+    }
 }
 
 impl Passage {
@@ -57,7 +84,7 @@ impl Passage {
 fn is_lost(had: &Passage, defence: &Defence, now: &Passage, sides: &[Vec<&Passage>; 2]) -> bool {
     let needed = had.count(defence, defence.weight);
     let holds = |it: &Passage| it.is_proven || it.count(defence, defence.weight) >= needed;
-    if defence.weight == Weight::Cover || holds(now) || (now.is_vague && !defence.is_aimed) {
+    if holds(now) {
         return false;
     }
     let count = |is_counted: &dyn Fn(&Passage) -> bool| {

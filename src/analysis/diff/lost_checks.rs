@@ -1,15 +1,25 @@
 //! A defence that stood between an entry point's input and a sink or a record.
 
+use std::borrow::Cow;
+
 use super::losses::{Loss, losses};
+use super::routes::Pairing;
 use super::wording::with_loss;
 use crate::analysis::output::{Analysis, Confidence, Flaw, Guard, Place, Strength};
 use crate::analysis::passage::{Defence, Passage, Weight};
 use crate::rules::models::access::GuardKind;
 use crate::rules::models::routing::EntryKind;
 
-pub(super) fn lost_checks(tip: &Analysis, base: &Analysis) -> Vec<Flaw> {
-    let (ties_before, ties) = (ties_of(base), ties_of(tip));
-    let of_flows = losses(&base.passages, &tip.passages).into_iter().map(|loss| (&tip.passages[loss.now], loss));
+pub(super) fn lost_checks(tip: &Analysis, base: &Analysis, pairing: &Pairing) -> Vec<Flaw> {
+    let labels = pairing.new_labels();
+    let relabelled = |passages: &mut Cow<[Passage]>| {
+        for passage in if labels.is_empty() { &mut [][..] } else { passages.to_mut() } {
+            passage.entry = labels.get(&passage.entry).unwrap_or(&passage.entry).clone();
+        }
+    };
+    let (mut before, mut ties_before, ties) = (Cow::from(&base.passages), Cow::from(ties_of(base)), ties_of(tip));
+    [&mut before, &mut ties_before].into_iter().for_each(relabelled);
+    let of_flows = losses(&before, &tip.passages).into_iter().map(|loss| (&tip.passages[loss.now], loss));
     let of_records = losses(&ties_before, &ties).into_iter().map(|loss| (&ties[loss.now], loss));
     of_flows.chain(of_records).filter_map(|(now, loss)| flaw_of(tip, base, now, &loss)).collect()
 }

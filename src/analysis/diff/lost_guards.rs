@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::comparison::{Comparison, lost};
 use super::lost_hurdles::FIX;
 use super::routes::{Change, Pairing, is_same_test};
 use crate::analysis::audits::missing_guard::{AUTHENTICATION, AUTHORIZATION, missing_guard};
@@ -10,11 +11,11 @@ use crate::analysis::words::{self, WORDS};
 use crate::analysis::{Doubt, DoubtKind};
 use crate::rules::models::access::GuardKind;
 
-pub fn lost_guards(tip: &Analysis, base: &Analysis) -> Vec<Flaw> {
+pub(super) fn lost_guards(tip: &Analysis, pairing: &Pairing) -> Vec<Flaw> {
     let open = tip.suspects.iter().map(|(flaw, _)| flaw).chain(&tip.flaws).filter(|flaw| flaw.rule == "idor");
     let untied: FxHashSet<_> = open.map(|flaw| (&flaw.entry.method, &flaw.entry.route)).collect();
     let are_exemptions_clear = tip.postures.iter().all(|posture| posture.exemption != Exemption::Unclear);
-    let (pairing, mut flaws) = (Pairing::new(tip, base), Vec::new());
+    let mut flaws = Vec::new();
     for (new, now) in tip.routes().filter(|(_, posture)| posture.followed && !posture.public) {
         let is_untied = untied.contains(&(&new.method, &new.route));
         let change = |(old, was)| Change { old, was, new, now, is_untied, are_exemptions_clear };
@@ -22,6 +23,40 @@ pub fn lost_guards(tip: &Analysis, base: &Analysis) -> Vec<Flaw> {
         flaws.extend(losses.and_then(|losses| losses.into_iter().min_by_key(|flaw| flaw.confidence)));
     }
     flaws
+}
+
+/// A route's guards.
+struct Guards<'c>(Change<'c>);
+
+impl<'c> Comparison for Guards<'c> {
+    type Defence = &'c Guard;
+
+    /// One that bugb can no longer read is left out.
+    fn effective(&self) -> impl Iterator<Item = &'c Guard> {
+        let Self(route) = self;
+        route.old.guards.iter().filter(move |had| {
+            let is_in_layer = route.hurdle_of(had).is_some_and(|hurdle| hurdle.is_layer);
+            let is_handler_lost = route.was.has_code && !route.now.has_code;
+            let is_unread = route.now.unread.contains(&had.test.path) || route.is_past_limit(&had.test);
+            !is_unread && (is_in_layer || !is_handler_lost)
+        })
+    }
+
+    fn is_gone(&self, had: &Guard) -> bool {
+        self.0.is_lost(had)
+    }
+
+    fn is_made_up_for(&self, had: &Guard) -> bool {
+        self.0.is_still_asked(had)
+    }
+
+    fn doubt(&self, had: &Guard) -> Option<String> {
+        self.0.doubt(had)
+    }
+
+    fn rank(&self, had: &'c Guard) -> impl Ord {
+        had.kind
+    }
 }
 
 impl Change<'_> {
@@ -33,16 +68,9 @@ impl Change<'_> {
         if !self.was.followed || (is_emptied && self.was.has_code == self.now.has_code) {
             return None;
         }
-        let is_readable = |had: &&Guard| {
-            let is_in_layer = self.hurdle_of(had).is_some_and(|hurdle| hurdle.is_layer);
-            let is_handler_lost = self.was.has_code && !self.now.has_code;
-            let is_unread = self.now.unread.contains(&had.test.path) || self.is_past_limit(&had.test);
-            !is_unread && (is_in_layer || !is_handler_lost)
-        };
-        let readable = || self.old.guards.iter().filter(is_readable);
-        let lost = readable().filter(|had| self.is_lost(had) && !self.is_still_asked(had));
-        let loss = lost.min_by_key(|had| (self.doubt(had).is_some(), had.kind)).map(|had| self.loss(had));
-        let found = [loss, self.lost_hurdle(), readable().find_map(|had| self.weakening(had))];
+        let guards = Guards(*self);
+        let loss = lost(&guards).map(|(had, doubt)| self.loss(had, doubt));
+        let found = [loss, self.lost_hurdle(), guards.effective().find_map(|had| self.weakening(had))];
         found.into_iter().flatten().rev().max_by_key(|flaw| flaw.confidence)
     }
 
@@ -140,14 +168,14 @@ impl Change<'_> {
         had.test.path == self.old.handler.path && [&self.old.handler_name, "(inline)"].contains(&had.name.as_str())
     }
 
-    fn loss(&self, had: &Guard) -> Flaw {
+    fn loss(&self, had: &Guard, doubt: Option<String>) -> Flaw {
         let (rule, lacks) = match had.kind {
             GuardKind::Authentication => (AUTHENTICATION, "asks who the caller is".to_owned()),
             GuardKind::Role if had.role.is_empty() => (AUTHORIZATION, "checks the caller's role".to_owned()),
             GuardKind::Role => (AUTHORIZATION, format!("asks for the role {}", had.role)),
             GuardKind::Object => ("idor", "ties its object to the caller".to_owned()),
         };
-        let (confidence, message) = match self.doubt(had) {
+        let (confidence, message) = match doubt {
             Some(doubt) => (Confidence::Medium, format!("{} no longer {lacks}, though {doubt}.", self.new.label())),
             None => (Confidence::High, format!("{} no longer {lacks}.", self.new.label())),
         };

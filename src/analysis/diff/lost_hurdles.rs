@@ -1,5 +1,6 @@
 //! A layer or a call that could refuse the caller leaves a route, whether or not bugb understood what it tested.
 
+use super::comparison::{Comparison, lost};
 use super::routes::{Change, is_same_test};
 use crate::analysis::audits::missing_guard::{AUTHENTICATION, AUTHORIZATION, ending_at, missing_guard};
 use crate::analysis::output::{Answer, Basis, Confidence, Flaw, Guard, LOSS, Obstacle, Place};
@@ -21,14 +22,36 @@ impl Obstacle {
     }
 }
 
+/// A route's hurdles.
+struct Hurdles<'c>(Change<'c>);
+
+impl<'c> Comparison for Hurdles<'c> {
+    type Defence = &'c Obstacle;
+
+    fn effective(&self) -> impl Iterator<Item = &'c Obstacle> {
+        self.0.was.obstacles.iter().filter(|had| had.answer == Answer::Heeded)
+    }
+
+    fn is_gone(&self, had: &Obstacle) -> bool {
+        self.0.has_left(had)
+    }
+
+    fn is_made_up_for(&self, had: &Obstacle) -> bool {
+        self.0.is_replaced(had) || self.0.was_needless(had)
+    }
+
+    fn doubt(&self, had: &Obstacle) -> Option<String> {
+        self.0.doubt_of(had)
+    }
+
+    fn rank(&self, had: &'c Obstacle) -> impl Ord {
+        (!had.is_outermost, !had.is_layer)
+    }
+}
+
 impl Change<'_> {
     pub(super) fn lost_hurdle(&self) -> Option<Flaw> {
-        let is_lost = |had: &&Obstacle| {
-            had.answer == Answer::Heeded && self.has_left(had) && !self.is_replaced(had) && !self.was_needless(had)
-        };
-        let lost = self.was.obstacles.iter().filter(is_lost).map(|had| (had, self.doubt_of(had)));
-        let (had, doubt) = lost.min_by_key(|(had, doubt)| (doubt.is_some(), !had.is_outermost, !had.is_layer))?;
-        Some(self.hurdle_flaw(had, doubt))
+        lost(&Hurdles(*self)).map(|(had, doubt)| self.hurdle_flaw(had, doubt))
     }
 
     fn has_left(&self, had: &Obstacle) -> bool {

@@ -1,9 +1,11 @@
 //! Compares two snapshots: what a base had, and the tip lacks.
 //!
-//! Each side's facts become passages, and `losses` alone decides which defence was lost. The passages come from the
-//! entry points' runs (`lost_checks`), and from running each changed function by itself (`changed_file`).
+//! `routes` pairs the two sides' entry points and `functions` their functions. `comparison` alone decides what a pair
+//! has lost. Each kind of defence says only how it is known: a check on a value's way (`losses`), a route's guard or
+//! hurdle (`lost_guards`, `lost_hurdles`), a function's test of a permission (`permissions`), a file's `safeguards`.
 
 mod changed_file;
+mod comparison;
 mod functions;
 mod losses;
 mod lost_checks;
@@ -15,6 +17,7 @@ mod own_passages;
 mod permissions;
 mod regressions;
 mod routes;
+mod safeguards;
 mod wording;
 
 pub use changed_file::{ChangedFile, does_nothing};

@@ -4,6 +4,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::comparison::{Comparison, lost};
 use super::outline::{Mention, Outline, Refusal};
 use super::wording::Removal;
 use crate::analysis::domain::label::Site;
@@ -94,27 +95,9 @@ impl<'o> Permissions<'o> {
         seen: Option<&Seen>,
         is_idle: &dyn Fn(&str) -> bool,
     ) -> Option<Removal<'static>> {
-        let (had, has) = (gates(old), gates(new));
-        let count = |gates: &[Gate], sign: (&str, bool)| gates.iter().filter(|gate| gate.signs.contains(&sign)).count();
-        let has_left_file = |name: &str| self.counts[1].get(name) < self.counts[0].get(name);
-        let is_lost = |gate: &&Gate| {
-            let is_inverted = |&(name, refused): &(&str, bool)| {
-                gate.callees().any(|callee| callee == name)
-                    && count(&has, (name, !refused)) > count(&had, (name, !refused))
-            };
-            gate.signs.iter().all(|&sign| count(&has, sign) < count(&had, sign))
-                && (gate.signs.iter().any(|(name, _)| has_left_file(name)) || gate.signs.iter().any(is_inverted))
-                && (gate.is_about_ownership() || gate.overrides() || !has.iter().any(Gate::overrides))
-                && !seen.is_some_and(|seen| gate.was_idle(old, seen))
-                && !gate.callees().any(is_idle)
-        };
-        let mut lost: Vec<_> = had.iter().filter(is_lost).collect();
-        if lost.is_empty() || self.calls_new_helper([old, new]) {
-            return None;
-        }
-        let texts = |gate: &Gate| gate.mentions.iter().map(|it| it.word().to_owned()).collect::<Vec<_>>();
-        lost.sort_by_key(|gate| has.iter().any(|kept| texts(kept) == texts(gate)));
-        let (gate, work) = lost.into_iter().find_map(|gate| Some((gate, work_after(gate.refusal, [old, new])?)))?;
+        let subject = Gates { file: self, versions: [old, new], gates: [gates(old), gates(new)], seen, is_idle };
+        let gate = &subject.gates[0][lost(&subject)?.0];
+        let work = work_after(gate.refusal, [old, new])?;
         let (rule, message) = match gate.is_about_ownership() {
             true => ("idor", "The test of whose this is has gone, and the code after it has not."),
             false => (
@@ -134,6 +117,50 @@ impl<'o> Permissions<'o> {
             .filter_map(Mention::callee)
             .filter(|name| old.mentions.iter().all(|it| it.callee() != Some(name)));
         added.any(|name| self.tip.iter().any(|it| it.name.rsplit('.').next() == Some(name) && !gates(it).is_empty()))
+    }
+}
+
+/// One function's tests of the caller.
+struct Gates<'g> {
+    file: &'g Permissions<'g>,
+    versions: [&'g Outline; 2],
+    gates: [Vec<Gate<'g>>; 2],
+    seen: Option<&'g Seen>,
+    is_idle: &'g dyn Fn(&str) -> bool,
+}
+
+impl Comparison for Gates<'_> {
+    /// A position among the base's gates.
+    type Defence = usize;
+
+    fn effective(&self) -> impl Iterator<Item = usize> {
+        let could_refuse = |at: &usize| !self.seen.is_some_and(|it| self.gates[0][*at].was_idle(self.versions[0], it));
+        (0..self.gates[0].len()).filter(could_refuse)
+    }
+
+    fn is_gone(&self, at: usize) -> bool {
+        let ([had, has], counts) = (&self.gates, &self.file.counts);
+        let count = |gates: &[Gate], sign: (&str, bool)| gates.iter().filter(|gate| gate.signs.contains(&sign)).count();
+        let (gate, has_left_file) = (&had[at], |name: &str| counts[1].get(name) < counts[0].get(name));
+        let is_inverted = |&(name, refused): &(&str, bool)| {
+            gate.callees().any(|callee| callee == name) && count(has, (name, !refused)) > count(had, (name, !refused))
+        };
+        gate.signs.iter().all(|&sign| count(has, sign) < count(had, sign))
+            && (gate.signs.iter().any(|(name, _)| has_left_file(name)) || gate.signs.iter().any(is_inverted))
+            && work_after(gate.refusal, self.versions).is_some()
+            // This reads other files, so it comes last.
+            && !gate.callees().any(self.is_idle)
+    }
+
+    fn is_made_up_for(&self, at: usize) -> bool {
+        let gate = &self.gates[0][at];
+        (!gate.is_about_ownership() && !gate.overrides() && self.gates[1].iter().any(Gate::overrides))
+            || self.file.calls_new_helper(self.versions)
+    }
+
+    fn rank(&self, at: usize) -> impl Ord {
+        let texts = |gate: &Gate| gate.mentions.iter().map(|it| it.word().to_owned()).collect::<Vec<_>>();
+        self.gates[1].iter().any(|kept| texts(kept) == texts(&self.gates[0][at]))
     }
 }
 

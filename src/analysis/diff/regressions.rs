@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::lost_checks::lost_checks;
 use super::lost_guards::lost_guards;
 use super::newcomers::{add_newcomers, is_edited};
+use super::routes::Pairing;
 use crate::analysis::DoubtKind;
 use crate::analysis::audits::missing_guard::{AUTHENTICATION, AUTHORIZATION};
 use crate::analysis::output::{Analysis, Confidence, EntryPoint, Flaw, Posture, Strength};
@@ -13,7 +14,10 @@ use crate::analysis::output::{Analysis, Confidence, EntryPoint, Flaw, Posture, S
 pub fn flaws_against(tip: &Analysis, bases: &[&Analysis]) -> Vec<Flaw> {
     let mut flaws = tip.flaws.clone();
     let Some((first, others)) = bases.split_first() else { return flaws };
-    let lost_since = |base: &Analysis| [lost_checks(tip, base), lost_guards(tip, base)].concat();
+    let lost_since = |base: &Analysis| {
+        let pairing = Pairing::new(tip, base);
+        [lost_checks(tip, base, &pairing), lost_guards(tip, &pairing)].concat()
+    };
     let mut lost = lost_since(first);
     for base in others {
         let also = lost_since(base);

@@ -59,6 +59,14 @@ impl<'p> Pairing<'p> {
         if partners.is_empty() { same_route.iter().copied().filter(has_moved).collect() } else { partners }
     }
 
+    /// For the label of each of the base's routes that was renamed, its label at the tip.
+    pub fn new_labels(&self) -> FxHashMap<String, String> {
+        let added = self.tip.routes().filter(|(new, _)| !self.by_path.contains_key(&address(new)));
+        added
+            .flat_map(|(new, now)| self.renamed(new, now).into_iter().map(|(old, _)| (old.label(), new.label())))
+            .collect()
+    }
+
     /// A handler with no name is known by its method and by what it does.
     fn renamed(&self, new: &EntryPoint, now: &Posture) -> Vec<Route<'p>> {
         let last = |point: &EntryPoint| point.route.rsplit('/').find(|part| !part.is_empty()).map(str::to_owned);

@@ -3,7 +3,7 @@
 use super::losses::Loss;
 use super::routes::handler_step;
 use crate::analysis::domain::label::Site;
-use crate::analysis::output::{Confidence, EntryKind, EntryPoint, Flaw, Step, StepRole, loss_note};
+use crate::analysis::output::{Confidence, EntryPoint, Flaw, Step, StepRole, loss_note};
 use crate::analysis::program::Program;
 use crate::analysis::{DoubtKind, words};
 
@@ -55,17 +55,7 @@ impl Removal<'_> {
             source_shape: String::new(),
             sink_shape: self.defence.to_owned(),
             detail: name.clone(),
-            entry: EntryPoint {
-                kind: EntryKind::Function,
-                framework: "function".to_owned(),
-                method: "CALL".to_owned(),
-                route: name.clone(),
-                handler_name: name,
-                registration: handler.clone(),
-                handler,
-                guards: Vec::new(),
-                conduct: Default::default(),
-            },
+            entry: EntryPoint::of_function(name, handler),
         }
     }
 }
