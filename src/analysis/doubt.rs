@@ -33,6 +33,8 @@ pub enum DoubtKind {
     Harm,
     /// Only an administrator, or whoever runs the program, chooses the value.
     Privilege,
+    /// The flaw was there before, and the change only edits the code that it leads into.
+    Inherited,
     /// A pattern matches, or somebody says so, and nothing was traced.
     Untraced,
 }

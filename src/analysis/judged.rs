@@ -12,7 +12,13 @@ use crate::rules::models::SinkKind;
 
 /// By file, the lines of each sink that an input or a stored record reached, and of the calls on its way there.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Judged(BTreeMap<String, Vec<(u32, u8)>>);
+pub struct Judged(BTreeMap<String, Vec<(u32, u8, Reached)>>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Reached {
+    Record,
+    Input,
+}
 
 impl Judged {
     pub fn of<'f>(flows: impl Iterator<Item = &'f Flow>) -> Self {
@@ -20,16 +26,25 @@ impl Judged {
         for flow in flows {
             let calls = activations(&flow.at.stack).map(|activation| activation.call);
             let sites = calls.chain(flow.label.events().map(|trail| trail.at.site)).chain([flow.at.site]);
-            lines.extend(sites.map(|site| (site.function.unit, site.span.line, flow.kind as u8)));
+            // A record's field that was checked on its way is as well judged as an input.
+            let is_bare_record = !flow.label.is_input() && flow.label.danger(flow.kind) == 2;
+            let by = if is_bare_record { Reached::Record } else { Reached::Input };
+            lines.extend(sites.map(|site| (site.function.unit, site.span.line, flow.kind as u8, by)));
         }
         let mut lines: Vec<_> = lines.into_iter().collect();
         lines.sort_unstable();
         let files = lines.chunk_by(|one, other| one.0 == other.0);
-        Self(files.map(|lines| (lines[0].0.0.to_string(), lines.iter().map(|it| (it.1, it.2)).collect())).collect())
+        Self(
+            files
+                .map(|lines| (lines[0].0.0.to_string(), lines.iter().map(|it| (it.1, it.2, it.3)).collect()))
+                .collect(),
+        )
     }
 
-    pub fn covers(&self, place: &Place, kind: SinkKind) -> bool {
-        let mut lines = self.0.get(&place.path).into_iter().flatten();
-        lines.any(|(line, own)| *own == kind as u8 && (place.span.line..=place.span.end_line).contains(line))
+    pub fn reached(&self, place: &Place, kind: SinkKind) -> Option<Reached> {
+        let lines = self.0.get(&place.path).into_iter().flatten();
+        let own =
+            lines.filter(|(line, own, _)| *own == kind as u8 && (place.span.line..=place.span.end_line).contains(line));
+        own.map(|(.., by)| *by).max()
     }
 }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::evidence::Evidence;
 use super::inventory::Source;
 use super::{Gap, catch_panic, jobs, parsing, roles};
-use crate::analysis::{self, Confidence, End, FileRole, Flaw, Project, Unit, Unproved};
+use crate::analysis::{self, Confidence, DoubtKind, End, FileRole, Flaw, Project, Unit, Unproved};
 use crate::findings::{Finding, Identity};
 use crate::syntax;
 use crate::syntax::facts::QuickMatch;
@@ -39,10 +39,14 @@ impl Evidence<'_> {
             all.flaws
                 .retain(|flaw| also.flaws.iter().any(|other| (&other.rule, &other.place) == (&flaw.rule, &flaw.place)));
             all.settled.retain(|at| also.settled.contains(at));
+            all.inherited.extend(also.inherited);
             all
         };
         let found = changes.iter().map(since).reduce(in_both).unwrap_or_default();
         found.settled.iter().for_each(|&at| flaws[at].confidence = Confidence::High);
+        for (at, doubt) in &found.inherited {
+            flaws[*at] = flaws[*at].clone().doubted(DoubtKind::Inherited, doubt);
+        }
         flaws.extend(found.flaws.into_iter().filter(|flaw| self.is_deployed(&flaw.place.path)));
         let gap = |(path, cause): &(String, String)| Gap {
             line: Some(1),

@@ -43,6 +43,16 @@ fn javascript_calls_stop_ask_or_pass() {
     gets_what_its_comments_say("javascript");
 }
 
+#[test]
+fn python_checks_count_by_their_effect() {
+    gets_what_its_comments_say("checks-python");
+}
+
+#[test]
+fn javascript_checks_count_by_their_effect() {
+    gets_what_its_comments_say("checks-javascript");
+}
+
 const OLD: &str = "import os\n\n\ndef pack(job):\n    os.system('tar czf out.tgz ' + job.folder)\n";
 
 fn pushed(base: &str, files: &[(&str, &str)]) -> Project {
@@ -134,6 +144,83 @@ fn a_path_that_an_administrator_or_a_local_tool_chooses_is_a_question() {
     assert_eq!(places(asked(&project)), ["\"app.py\":17", "\"tools.py\":8"]);
     assert_eq!(places(project.stopping()), ["\"app.py\":24", "\"tools.py\":13"]);
     assert_eq!(run.stdout.matches("bugb entitle propose").count(), 2, "{run:?}");
+}
+
+#[test]
+fn a_doubt_about_one_part_of_a_command_excuses_no_other() {
+    let app = "const { execSync } = require('child_process');\nconst kit = require('vendor-kit');\n\
+        const app = require('express')();\napp.post('/lists', (req, res) => {\n  \
+        if (!kit.isValid(req.body.list)) return res.sendStatus(400);\n  \
+        kit.eachMember((member) => execSync(`htpasswd -b ${req.body.list} ${member.login}`));\n});\n";
+    pushed("", &[("app.js", app)]).push().expect_stopped().expect_text("`member.login` is put into the shell command");
+    pushed("", &[("app.js", &app.replace(" ${member.login}", ""))]).push().expect_status(0).expect_text("question");
+}
+
+#[test]
+fn a_helper_that_stops_making_a_value_safe_is_seen_at_its_callers() {
+    let base = "import os\n\n\ndef worker(job):\n    return int(job.worker)\n\n\n\
+        def stop(job):\n    os.system(f'kill {worker(job)}')\n";
+    pushed(base, &[("jobs.py", &base.replace("int(job.worker)", "job.worker"))]).push().expect_stopped();
+}
+
+#[test]
+fn another_way_to_ask_for_a_key_is_no_lost_check() {
+    let base =
+        "import os\n\n\ndef scan(folder, seen):\n    if not seen.has_key(folder):\n        os.system('du ' + folder)\n";
+    let project = pushed(base, &[("jobs.py", &base.replace("not seen.has_key(folder)", "folder not in seen"))]);
+    assert_eq!(project.push().expect_status(0).stdout.lines().count(), 1);
+}
+
+#[test]
+fn old_code_that_a_push_first_puts_to_use_is_new() {
+    let view = "import os\n\nfrom chunks import FinishView\n\n\nclass Finish(FinishView):\n    \
+        def on_finish(self, upload, request):\n        open(os.path.join('media', request.POST['name']), 'wb')\n";
+    let urls = "from django.urls import path\n\nimport views\n\nurlpatterns = []\n";
+    let mounted = urls.replace("[]", "[path('finish/', views.Finish.as_view())]");
+    let handler = "const fs = require('fs');\nexports.show = function show(req, res) {\n  \
+        res.json(fs.readFileSync('docs/' + req.query.name));\n};\n";
+    let app = "const docs = require('./docs');\nconst app = require('express')();\n";
+    let routed = format!("{app}app.get('/docs', docs.show);\n");
+    let cases = [(("views.py", view), "urls.py", urls, &mounted), (("docs.js", handler), "app.js", app, &routed)];
+    for (old, path, before, after) in cases {
+        let project = Project::published(&[old, (path, before)]);
+        project.commit(&[(path, after)]);
+        project.push().expect_stopped().expect_text(old.0);
+        assert_eq!(project.stopping().len(), 1);
+
+        let project = Project::published(&[old, (path, after)]);
+        project.commit(&[(path, &after.replace("finish/", "done/").replace("'/docs'", "'/manual'"))]);
+        project.push().expect_status(0);
+    }
+}
+
+#[test]
+fn an_old_flaw_with_new_code_beneath_it_is_only_asked_about() {
+    let routes = "from flask import Flask, request\n\nimport store\n\napp = Flask(__name__)\n\n\n@app.get('/items')\n\
+        def items():\n    return store.ask(\"SELECT * FROM items WHERE name = '%s'\" % request.args['name'])\n";
+    let store = "import vendor_db\n\n\ndef ask(text):\n    return vendor_db.transmit(text)\n";
+    let ported = "import sqlite3\n\n\ndef ask(text):\n    return sqlite3.connect('a.db').execute(text).fetchall()\n";
+    let app = "const save = require('./save');\nrequire('express')().post('/notes', (req, res) => {\n  \
+        save('notes/' + req.body.name);\n  res.end();\n});\n";
+    let save = "const fs = require('fs');\nmodule.exports = (path) => {\n  fs.writeFileSync(path, '');\n};\n";
+    let twice = save.replace("  fs.", "  fs.rmSync(path);\n  fs.");
+    for (old, path, before, after) in
+        [(("app.py", routes), "store.py", store, ported), (("app.js", app), "save.js", save, &twice)]
+    {
+        let project = Project::published(&[old, (path, before)]);
+        project.commit(&[(path, after)]);
+        project.push().expect_status(0).expect_text("only the code beneath is new");
+    }
+
+    // Here it is the code beneath that makes the text dangerous.
+    let routes = routes.replace("\"SELECT * FROM items WHERE name = '%s'\"", "'%%%s%%'");
+    let bound = ported.replace("execute(text)", "execute('SELECT * FROM items WHERE name LIKE ?', (text,))");
+    let project = Project::published(&[("app.py", &routes), ("store.py", &bound)]);
+    project.commit(&[(
+        "store.py",
+        &ported.replace("execute(text)", "execute(f\"SELECT * FROM items WHERE name LIKE '{text}'\")"),
+    )]);
+    project.push().expect_stopped();
 }
 
 #[test]

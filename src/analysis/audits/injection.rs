@@ -32,7 +32,7 @@ pub fn gather(program: &Program, entries: &[Entry], resources: &Resources, analy
             if is_part && resources.privileged_fields(resource).is_empty() {
                 continue;
             }
-            if is_beyond_attackers(flow, &entry.point) {
+            if is_beyond_attackers(flow, &entry.point) || is_member_of_text(&input) {
                 continue;
             }
             let guards = || describe::guards(program, entry.run, &flow.guards);
@@ -95,6 +95,11 @@ fn is_beyond_attackers(flow: &Flow, point: &EntryPoint) -> bool {
     point.method == "GET"
         && matches!(flow.kind, SinkKind::Redirect | SinkKind::Xss)
         && flow.label.marks.contains(Marks::POSTED)
+}
+
+/// A parameter of the path is text. Code that reads members inside its members is shared with routes that take a body.
+fn is_member_of_text(input: &Input) -> bool {
+    input.kind == InputKind::Path && input.fields.len() > 2
 }
 
 /// Why a flow that nothing checks may still be no flaw.

@@ -333,7 +333,11 @@ impl Label {
         if mine != theirs && (theirs - mine).is_empty() {
             self.trail = other.trail.clone();
         }
-        self.piece = match (self.cleared == Kinds::ALL, other.cleared == Kinds::ALL) {
+        // A number, or text of plain letters, leaves the other piece to decide.
+        let is_inert = |label: &Self| {
+            [SinkKind::Sql, SinkKind::Command, SinkKind::Path, SinkKind::Xss].iter().all(|it| label.cleared.has(*it))
+        };
+        self.piece = match (is_inert(self), is_inert(other)) {
             (true, false) => other.piece,
             (false, true) => self.piece,
             _ => self.piece.join(other.piece),

@@ -68,7 +68,7 @@ impl<'a> Search<'a> {
         })
     }
 
-    fn names_dependency(&self, function: FunctionRef, expr: &Expr) -> bool {
+    pub fn names_dependency(&self, function: FunctionRef, expr: &Expr) -> bool {
         HINTS.supplied.matches(&last_name(self.body(function), expr))
             || super::tree::operands(expr).into_iter().any(|inner| self.names_dependency(function, inner))
     }

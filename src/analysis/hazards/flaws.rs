@@ -3,7 +3,7 @@
 use super::grade::{Grade, is_grave};
 use super::hazard::Hazard;
 use super::search::{Form, Search};
-use super::shapes::is_quoted;
+use super::texts::is_quoted;
 use super::value::Origin;
 use crate::analysis::DoubtKind;
 use crate::analysis::audits::advice::advice;
@@ -12,7 +12,7 @@ use crate::analysis::audits::flow_doubts::sink_phrase;
 use crate::analysis::audits::privilege::ADMINISTRATOR;
 use crate::analysis::domain::label::{FunctionRef, Site};
 use crate::analysis::limits::Limit;
-use crate::analysis::output::{Confidence, EntryKind, EntryPoint, Flaw, Step, StepRole};
+use crate::analysis::output::{Confidence, EntryPoint, Flaw, Step, StepRole};
 use crate::rules::models::SinkKind;
 
 impl Search<'_> {
@@ -43,17 +43,7 @@ impl Search<'_> {
             source_shape: "unproved".to_owned(),
             sink_shape: danger.callee.to_string(),
             detail: format!("{name} {}", hole.text()),
-            entry: EntryPoint {
-                kind: EntryKind::Function,
-                framework: "function".to_owned(),
-                method: "CALL".to_owned(),
-                route: name.clone(),
-                handler_name: name,
-                registration: handler.clone(),
-                handler,
-                guards: Vec::new(),
-                conduct: Default::default(),
-            },
+            entry: EntryPoint::of_function(name, handler),
         };
         if hazard.grade == Grade::Stop { flaw } else { flaw.doubted(kind, format!("{happens}; {unknown}")) }
     }
@@ -75,6 +65,12 @@ impl Search<'_> {
             }
             (_, _, Some(call)) if hole.is_from_outside() && !call.is_empty() => {
                 (kind, format!("`{call}()` was not understood"))
+            }
+            (Origin::Presumed(sign), ..) => {
+                (kind, format!("it is {}, and bugb cannot tell who may send that", sign.phrase()))
+            }
+            _ if danger.form == Form::Text && matches!(danger.kind, SinkKind::Path | SinkKind::Command) => {
+                (kind, "bugb cannot tell what is done with that".to_owned())
             }
             _ if hole.is_from_outside() => (DoubtKind::Harm, "bugb cannot show that it does harm there".to_owned()),
             (Origin::Parameter(function, ..), ..) if self.program.is_whole_view(*function) => {
@@ -111,6 +107,7 @@ impl Search<'_> {
         }
         let origin = match hole.origin {
             Origin::Request | Origin::Handler => "from the request",
+            Origin::Presumed(sign) => sign.phrase(),
             Origin::Page => "from the page's address",
             Origin::Operator => "from the command line",
             Origin::Parameter(function, ..) if program.is_whole_view(function) => "which this file is given",
@@ -154,7 +151,11 @@ fn quoted(name: &str) -> String {
 fn reaches(hazard: &Hazard) -> String {
     let (danger, hole) = (&hazard.danger, hazard.hole());
     let (name, sink) = (quoted(&hole.name), sink_phrase(&danger.note));
-    let name = if hole.is_from_outside() { format!("{name}, which the caller chooses,") } else { name };
+    let name = match hole.origin {
+        Origin::Presumed(_) if hazard.grade < Grade::Stop => name,
+        _ if hole.is_from_outside() => format!("{name}, which the caller chooses,"),
+        _ => name,
+    };
     match danger.kind {
         SinkKind::Sql if is_quoted(hole) => format!("{name} is put between quotes in {sink}"),
         _ if danger.form == Form::Text || hole.placed.is_some() => format!("{name} is put into {sink}"),

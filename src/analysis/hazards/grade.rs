@@ -1,8 +1,8 @@
 //! Whether a hole in a dangerous call stops a push, is asked about, or passes.
 
 use super::search::{Danger, Form, Search};
-use super::shapes::is_quoted;
-use super::value::{Hole, Origin};
+use super::texts::is_quoted;
+use super::value::{CAUGHT, Hole, Origin};
 use super::vocabulary::{HINTS, ends_with_word};
 use crate::analysis::audits::privilege::admits_only_administrators;
 use crate::analysis::domain::label::UnitId;
@@ -21,7 +21,7 @@ pub enum Grade {
 pub fn is_grave(danger: &Danger, hole: &Hole) -> bool {
     use SinkKind::*;
     match danger.kind {
-        Command | Code | Template | Deserialization => danger.form != Form::Slight,
+        Command | Code | Template | Deserialization => danger.form <= Form::Named,
         Sql => is_quoted(hole),
         _ => false,
     }
@@ -56,10 +56,12 @@ impl Search<'_> {
                 // A file that is loaded whole is most often the program's own.
                 () if hole.marks.names_file && hole.placed.is_none() => Grade::Ask,
                 () if is_doubted || hole.marks.is_remote || hole.origin == Origin::Operator => Grade::Ask,
+                () if !hole.is_from_outside() && is_programs_own(danger, hole) => Grade::Ask,
                 () => Grade::Stop,
             };
         }
-        if hole.origin == Origin::Operator || (matches!(danger.kind, Ssrf | Path | NoSql) && runs_in_browser()) {
+        let is_servers = matches!(danger.kind, Ssrf | Path | NoSql | Command);
+        if hole.origin == Origin::Operator || (is_servers && runs_in_browser()) {
             return Grade::Pass;
         }
         if hole.is_from_outside() {
@@ -67,7 +69,12 @@ impl Search<'_> {
                 !is_doubted && !hole.marks.is_remote && !hole.marks.names_file && hole.marks.unread.is_none();
             let is_sure = match danger.kind {
                 _ if hole.origin == Origin::Page && !matches!(danger.kind, Xss | Redirect) => return Grade::Pass,
-                Sql | Path | Ssrf | Redirect | Xss | Ldap | XPath | Xxe => danger.form <= Form::Named,
+                // Two guesses are too many for a question.
+                _ if danger.form == Form::Slight && (is_doubted || hole.marks.unread.is_some()) => return Grade::Pass,
+                // A message that names a whole path may come from the program's own user.
+                Path if matches!(hole.origin, Origin::Presumed(_)) && !hole.before.contains('/') => false,
+                Sql => true,
+                Path | Ssrf | Redirect | Xss | Ldap | XPath | Xxe => danger.form <= Form::Named,
                 NoSql => WORDS.credential.matches(&hole.source),
                 _ => false,
             };
@@ -89,7 +96,7 @@ impl Search<'_> {
             && entry.is_some_and(|it| admits_only_administrators(&it.guards))
     }
 
-    fn runs_in_browser(&self, unit: UnitId) -> bool {
+    pub fn runs_in_browser(&self, unit: UnitId) -> bool {
         let file = self.program.unit(unit);
         let mentions = |name: &str| {
             file.facts.functions.iter().any(|it| it.mentions(&format!("{}{name}", char::from(name.len() as u8))))
@@ -102,6 +109,18 @@ impl Search<'_> {
     }
 }
 
+/// A value that is named as what programs keep for themselves: a table or a column in SQL, or an id in a command.
+fn is_programs_own(danger: &Danger, hole: &Hole) -> bool {
+    match danger.kind {
+        SinkKind::Sql => {
+            let name = hole.name.rsplit('.').next().unwrap_or_default();
+            HINTS.schema_name.matches(name) || (!hole.before.ends_with('\'') && HINTS.column_name.has(name))
+        }
+        SinkKind::Command => !matches!(hole.origin, Origin::Parameter(..)) && ends_with_word(&hole.name, &WORDS.key),
+        _ => false,
+    }
+}
+
 /// A lesser kind, with no request in sight.
 fn unexplained(danger: &Danger, hole: &Hole) -> Grade {
     use SinkKind::*;
@@ -111,10 +130,10 @@ fn unexplained(danger: &Danger, hole: &Hole) -> Grade {
         _ if (hole.marks.is_remote || hole.marks.names_file) && danger.kind != Xss => false,
         Sql => hole.placed.is_some() && !ends_with_word(&hole.name, &HINTS.sql_piece),
         Xss if danger.form == Form::Text => is_called(&HINTS.written_text),
-        Xss if hole.before.contains('<') && is_called(&HINTS.written_text) && hole.marks.unread.is_none() => {
-            return Grade::Stop;
-        }
         Xss => true,
+        _ if hole.source == CAUGHT => false,
+        Command => hole.text().contains(['|', '>', ';']) || hole.text().contains("&&"),
+        Path if danger.form == Form::Text => false,
         Path => {
             let is_last = !hole.after.contains(['/', HOLE]);
             hole.before.contains('/') && is_last && is_called(&HINTS.file_name) && !HINTS.folder.matches(&hole.name)
@@ -127,7 +146,8 @@ fn unexplained(danger: &Danger, hole: &Hole) -> Grade {
         Redirect => has_word(&HINTS.redirect_target),
         Ldap | XPath => hole.placed.is_some(),
         Argument => danger.call == danger.sink,
-        Xxe | Archive | Prototype => true,
+        Xxe | Archive => true,
+        Prototype => danger.form == Form::Sure,
         _ => false,
     };
     if is_worth_asking { Grade::Ask } else { Grade::Pass }

@@ -2,7 +2,7 @@
 
 use super::grade::{Grade, is_exposed, is_grave};
 use super::search::{Danger, Form, Search};
-use super::value::Hole;
+use super::value::{Hole, Origin};
 use crate::analysis::domain::label::{FunctionRef, Site};
 use crate::rules::models::SinkKind;
 
@@ -37,7 +37,13 @@ impl Search<'_> {
     pub fn add_hazards(&mut self, function: FunctionRef, hazards: &mut Vec<Hazard>) {
         let dangers = [self.dangers_of(function).to_vec(), self.built_dangers(function)].concat();
         for mut danger in dangers {
-            let holes = self.traced_up(std::mem::take(&mut danger.holes));
+            let mut holes = self.traced_up(std::mem::take(&mut danger.holes));
+            // Pages have signs of their own.
+            for hole in holes.iter_mut().filter(|hole| danger.kind != SinkKind::Xss && !hole.marks.is_setting) {
+                if let Some(sign) = self.outsider_sign(hole) {
+                    hole.origin = Origin::Presumed(sign);
+                }
+            }
             for hole in holes.into_iter().filter(|hole| is_exposed(danger.kind, hole)) {
                 let site = match hole.placed {
                     Some((built, _)) if built.function != danger.call.function => built,

@@ -12,10 +12,19 @@ use crate::rules::models::rows::{Builtin, Check, Operation, Outcome, Type};
 use crate::rules::models::selector::Selector;
 use crate::rules::models::{Kinds, SinkKind};
 use crate::syntax::ir::{Body, Constant, Expr, Item, Name, Operator};
+use crate::syntax::outline::visit_block;
 
 /// The kinds for which it matters how a value starts.
 const PREFIXED: Kinds =
     Kinds::of(&[SinkKind::Path, SinkKind::Archive, SinkKind::Ssrf, SinkKind::Redirect, SinkKind::Argument]);
+
+fn compares_text(left: &Expr, right: &Expr) -> bool {
+    let is_other = |side: &Expr| match side {
+        Expr::Constant(Constant::Text(text)) => text.is_empty(),
+        other => matches!(other, Expr::TypeOf(_) | Expr::Constant(_)),
+    };
+    !is_other(left) && !is_other(right)
+}
 
 /// The value that a use reads.
 struct Subject<'s> {
@@ -54,6 +63,41 @@ impl<'a> Search<'a> {
         let (code, subject) = (self.code(function), Subject { body: self.body(function), holder, path });
         let tests = code.tests.iter().filter(|test| test.orders.contains(&order) && subject.is_in(test.term.expr));
         tests.fold(Marks::default(), |marks, test| marks.and(self.shown_by(test, &subject)))
+    }
+
+    /// Whether any test in the function is about the variable, or about what is made of it.
+    pub fn tested_anywhere(&mut self, function: FunctionRef, holder: Holder) -> Marks {
+        let (code, subject) = (self.code(function), Subject { body: self.body(function), holder, path: &[] });
+        let tests = code.tests.iter().filter(|test| subject.is_in(test.term.expr));
+        let marks = tests.fold(Marks::default(), |marks, test| marks.and(self.shown_by(test, &subject)));
+        let resolves = |act: &&Term<'a>| subject.is_in(act.expr) && HINTS.resolving_call.has(&self.called_name(**act));
+        let resolved = code.acts.iter().find(resolves).map(|act| Marks::doubting(Kinds::PATHS, act.site()));
+        marks.and(resolved.unwrap_or_default())
+    }
+
+    /// Whether the project's function may look at what a text says. A test of its type or length does not.
+    fn examines(&mut self, function: FunctionRef) -> bool {
+        let (code, mut compares) = (self.code(function), false);
+        visit_block(&self.body(function).statements, &mut |expr| {
+            compares |= matches!(expr, Expr::Binary(Operator::In, ..) | Expr::Index(..) | Expr::Function(_))
+                || matches!(expr, Expr::Binary(Operator::Equal, left, right, _) if compares_text(left, right));
+        });
+        let is_blind = |does| matches!(does, Operation::Length | Operation::IsEmpty | Operation::IsInstance);
+        let looks = |act: &Term<'a>| {
+            let name = self.called_name(*act);
+            !HINTS.message_call.matches(&name)
+                && !HINTS.blind_call.has(&name)
+                && !self.operation(*act).is_some_and(is_blind)
+        };
+        compares || code.acts.iter().any(looks)
+    }
+
+    /// A prefix that leaves the host open, such as a scheme, keeps out only options.
+    fn prefixed_kinds(&mut self, call: Term<'a>, row: &Builtin) -> Kinds {
+        let prefix = row.args.get(1).and_then(|selector| self.select(call, selector).first().copied());
+        let text = prefix.map(|prefix| self.value(prefix, &[]).text).unwrap_or_default();
+        let is_scheme = HINTS.scheme.has(text.trim_end_matches([':', '/']));
+        if is_scheme { SinkKind::Argument.into() } else { PREFIXED }
     }
 
     fn shown_by(&mut self, test: &Test<'a>, subject: &Subject) -> Marks {
@@ -100,15 +144,19 @@ impl<'a> Search<'a> {
                         Operation::Contains | Operation::IndexOf if takes(row.args.get(1)) => listed,
                         Operation::Contains | Operation::IndexOf => refused,
                         Operation::Matches | Operation::Validate | Operation::Any | Operation::All => doubt(Kinds::ALL),
-                        Operation::StartsWith if test.outcome.is_some() => doubt(PREFIXED),
+                        Operation::StartsWith if test.outcome.is_some() => doubt(self.prefixed_kinds(call, row)),
                         Operation::IsInstance => match self.select(call, &row.args[1]).first() {
                             Some(class) if test.outcome == Some(true) => self.typed(*class, &[]),
                             _ => Marks::default(),
                         },
                         _ => Marks::default(),
                     },
+                    None if HINTS.membership_call.has(&self.called_name(call)) => listed,
                     None => {
-                        let name = self.called_name(call);
+                        let (name, own) = (self.called_name(call), self.targets(call));
+                        if !own.is_empty() && !own.iter().any(|function| self.examines(*function)) {
+                            return Marks::default();
+                        }
                         let is_check = WORDS.validation.matches(&name) || words::names_assertion(&name);
                         let may_be_check = test.outcome.is_some() && words::names_check(&name) && states.is_empty();
                         if is_check || may_be_check { doubt(Kinds::ALL) } else { Marks::default() }

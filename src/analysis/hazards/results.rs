@@ -29,6 +29,9 @@ impl<'a> Search<'a> {
         {
             return Value::hole(Origin::Request, term.site(), format!("{holder}.{label}"));
         }
+        if HINTS.archive_listing.has(&name) {
+            return Value::hole(Origin::Data, term.site(), label);
+        }
         if HINTS.number_call.has(&name)
             || (call.style == CallStyle::Tagged && library.rows::<Flow>(&callee.states).next().is_none())
         {
@@ -45,7 +48,7 @@ impl<'a> Search<'a> {
             self.deeper(|search| search.returned(term, &callee, path))
         };
         let value = value.unwrap_or_else(|| self.guessed(term, &callee, label));
-        value.marked(Marks { is_setting: names_setting(&name), ..Marks::default() })
+        value.marked(Marks { is_setting: names_setting(&name) || HINTS.setting.matches(&name), ..Marks::default() })
     }
 
     fn returned(&mut self, call: Term<'a>, callee: &Meaning<'a>, path: &[Name]) -> Value {
@@ -254,6 +257,11 @@ impl<'a> Search<'a> {
         let sanitises = Marks::doubting(words::sanitises(&name), call.site());
         let is_beyond_reach = !callee.functions.is_empty() || !callee.classes.is_empty();
         let given = self.given(call);
+        // A parser or a decoder gives back pieces of what it was given.
+        if HINTS.keeping_call.matches(&name) && sanitises.doubt.is_none() && !is_beyond_reach && !given.holes.is_empty()
+        {
+            return given.reshaped();
+        }
         if starts_with_word(&name, &HINTS.reading_call) && sanitises.doubt.is_none() {
             let is_setting = call.call().is_some_and(|it| self.is_setting(call.with(&it.callee)));
             return Value::hole(Origin::Data, call.site(), label).marked(Marks { is_setting, ..Marks::default() });

@@ -1,18 +1,14 @@
-//! Sinks that no model names, known by the form of the code and by the text that it builds.
+//! Sinks that no model names, known by the form of the code and the names of its calls.
 
 use super::code::Term;
 use super::search::{Danger, Form, Search};
-use super::tree::{any, chain, operands};
-use super::value::{Hole, Value};
-use super::vocabulary::{HINTS, starts_with_word};
-use crate::analysis::domain::label::FunctionRef;
-use crate::analysis::domain::value::HOLE;
+use super::texts::reads_as_command;
+use super::tree::{any, chain, last_name, operands};
+use super::vocabulary::{HINTS, ends_with_word, starts_with_word};
 use crate::analysis::domain::word;
-use crate::analysis::sql;
-use crate::analysis::words::WORDS;
 use crate::rules::models::selector::Property;
 use crate::rules::models::{Language, SinkKind};
-use crate::syntax::ir::{Arg, Assign, Constant, Expr};
+use crate::syntax::ir::{Arg, Assign, Expr};
 
 impl<'a> Search<'a> {
     /// A call into code that bugb can neither read nor find in a model.
@@ -22,6 +18,7 @@ impl<'a> Search<'a> {
         if HINTS.shell_call.matches(&name) && !HINTS.message_call.matches(&name) {
             return self.process_wrapper(term, &call.args);
         }
+        let address = self.address_for_client(term);
         let (kind, note, given) = match () {
             () if HINTS.file_noun.matches(&name) && starts_with_word(&name, &HINTS.file_verb) => {
                 (SinkKind::Path, "path of a file", argument(0))
@@ -34,6 +31,7 @@ impl<'a> Search<'a> {
             {
                 (SinkKind::Ssrf, "URL to fetch", argument(0))
             }
+            () if address.is_some() => (SinkKind::Ssrf, "URL to fetch", address),
             () if HINTS.redirecting_call.has(&name) => {
                 (SinkKind::Redirect, "address to redirect to", argument(call.args.len() - 1))
             }
@@ -46,17 +44,32 @@ impl<'a> Search<'a> {
         let given = given.filter(|given| {
             kind != SinkKind::NoSql || (self.has_property(*given, Property::Object) && !is_bound(self, *given))
         })?;
-        let is_modelled = self.library(term.function.unit).all_rows(&self.callee(term).states).next().is_some();
+        // Rows for any object's `get` or `findOne` do not say which library this is.
+        let callee = self.callee(term);
+        let is_modelled = self.library(term.function.unit).all_rows(&callee.states).next().is_some()
+            && (callee.is_imported || (kind != SinkKind::NoSql && address.is_none()));
         (!is_modelled).then(|| Danger::at(term, kind, name, note, Form::Named, self.value(given, &[])))
+    }
+
+    /// `self.http.get(url)`, or `send_request("GET", url)`.
+    fn address_for_client(&self, term: Term<'a>) -> Option<Term<'a>> {
+        let (call, body, name) = (term.call()?, self.body(term.function), self.called_name(term));
+        let receiver = if let Expr::Member(receiver, ..) = &call.callee { last_name(body, receiver) } else { name };
+        let is_client = ends_with_word(&name, &HINTS.http_verb) && ends_with_word(&receiver, &HINTS.http_client);
+        let mut given = call.args.iter().take(if is_client { 2 } else { 0 }).map(Arg::value);
+        given.find(|it| ends_with_word(&last_name(body, it), &HINTS.address)).map(|it| term.with(it))
     }
 
     fn process_wrapper(&mut self, term: Term<'a>, args: &'a [Arg]) -> Option<Danger> {
         let name = self.called_name(term);
         for given in args.iter().take(2).map(|arg| term.with(arg.value())) {
+            // A list holds the words of one command, or else several commands.
             if self.has_property(given, Property::List) {
                 let mut found = Vec::new();
                 self.program_dangers(term, vec![given], name, &mut found);
-                return found.into_iter().find(|danger| danger.kind == SinkKind::Command);
+                if let Some(script) = found.into_iter().find(|danger| danger.kind == SinkKind::Command) {
+                    return Some(script);
+                }
             }
             let mut value = self.value(given, &[]);
             value.holes.retain(|hole| reads_as_command(&hole.text()));
@@ -105,70 +118,4 @@ impl<'a> Search<'a> {
         let recursive = code.acts.iter().copied().filter(|call| !own.is_empty() && self.called_name(*call) == own);
         looped.chain(recursive).find_map(key_in)
     }
-
-    /// SQL and markup that a function builds, wherever that goes.
-    pub fn built_dangers(&mut self, function: FunctionRef) -> Vec<Danger> {
-        let mut found = Vec::new();
-        for term in self.code(function).texts.iter().copied() {
-            let mut own = String::new();
-            constant_text(term.expr, &mut own);
-            let (kind, note) = match () {
-                () if reads_as_markup(&own) => (SinkKind::Xss, "markup"),
-                () if reads_as_statement(&own) => (SinkKind::Sql, "SQL text"),
-                () => continue,
-            };
-            let mut value: Value = self.value(term, &[]);
-            value.holes.retain(|hole| {
-                hole.placed.is_some_and(|(site, order)| site.function == function && order == term.order)
-            });
-            found.push(Danger::at(term, kind, word!("+"), note, Form::Text, value));
-        }
-        found.retain(|danger| !danger.holes.is_empty());
-        found
-    }
-}
-
-fn constant_text(expr: &Expr, text: &mut String) {
-    match expr {
-        Expr::Constant(Constant::Text(own)) => text.push_str(own),
-        Expr::Text(..) | Expr::Binary(..) | Expr::Call(_) | Expr::Member(..) => {
-            operands(expr).into_iter().for_each(|operand| constant_text(operand, text));
-        }
-        _ => text.push(HOLE),
-    }
-}
-
-fn reads_as_markup(text: &str) -> bool {
-    let closed = text.split("</").skip(1).map(|rest| rest.split('>').next().unwrap_or_default());
-    closed.into_iter().any(|tag| HINTS.html_tag.has(tag))
-}
-
-/// A whole statement that is written as programs write them, or a condition for one.
-fn reads_as_statement(text: &str) -> bool {
-    let first = text.trim_start_matches([HOLE, ' ', '\n', '\t', '(']).split([' ', '\n']).next().unwrap_or_default();
-    let is_prose = first.contains(char::is_uppercase) && first.contains(char::is_lowercase);
-    let starts_statement = WORDS.sql_statements.iter().any(|(verbs, _)| verbs.has(&first.to_ascii_lowercase()));
-    let compares = text.contains('=') || text.contains("LIKE ") || text.contains(" IN ");
-    (starts_statement && !is_prose && sql::reads_as_sql(text)) || (HINTS.sql_clause.has(first) && compares)
-}
-
-fn reads_as_command(text: &str) -> bool {
-    let mut words = text.split_whitespace();
-    let first = words.next().unwrap_or_default();
-    let is_option = |word: &str| word.starts_with('-') && word.trim_start_matches('-').starts_with(char::is_alphabetic);
-    let is_program =
-        first.chars().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit() || "/._-".contains(it) || it == HOLE);
-    let is_known = HINTS.program.has(first.rsplit('/').next().unwrap_or(first)) && text.contains(' ');
-    is_program
-        && !sql::reads_as_sql(text)
-        && (is_known || words.any(|word| is_option(word) || ["|", "&&"].contains(&word)))
-}
-
-/// Whether the hole stands between the quotes of an SQL string or name.
-pub fn is_quoted(hole: &Hole) -> bool {
-    let open = hole.before.chars().fold(None, |open, letter| match open {
-        None => "'\"`".contains(letter).then_some(letter),
-        Some(quote) => (quote != letter).then_some(quote),
-    });
-    open.is_some_and(|quote| hole.after.contains(quote))
 }

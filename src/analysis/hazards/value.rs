@@ -7,6 +7,9 @@ use crate::analysis::limits::Limit;
 use crate::rules::models::Kinds;
 use crate::syntax::ir::Name;
 
+/// What an exception that the code has caught is called.
+pub const CAUGHT: &str = "an error";
+
 #[derive(Clone, Default)]
 pub struct Value {
     /// One text that it may be, with [`HOLE`] for each part that is not constant.
@@ -41,9 +44,34 @@ pub enum Origin {
     /// A parameter of an entry point's handler.
     Handler,
     Parameter(FunctionRef, usize, Path),
+    /// No entry point is known to give it, and the form of the code says that an outsider does.
+    Presumed(Sign),
     /// What a query, a request or another process gave.
     Data,
     Unknown,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sign {
+    Registered,
+    Controller,
+    RequestObject,
+    Upload,
+    ArchiveEntry,
+    Socket,
+}
+
+impl Sign {
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::Registered => "given to a function that is registered for a route or a message",
+            Self::Controller => "a field of what a controller is given",
+            Self::RequestObject => "a field of a request",
+            Self::Upload => "the name of an uploaded file",
+            Self::ArchiveEntry => "the name of an archive's entry",
+            Self::Socket => "read from a socket",
+        }
+    }
 }
 
 /// What was met between a hole's origin and its use.
@@ -87,7 +115,7 @@ impl Marks {
 
 impl Hole {
     pub fn is_from_outside(&self) -> bool {
-        matches!(self.origin, Origin::Request | Origin::Page | Origin::Handler)
+        matches!(self.origin, Origin::Request | Origin::Page | Origin::Handler | Origin::Presumed(_))
     }
 
     /// The whole text, with this hole in it.

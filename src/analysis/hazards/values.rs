@@ -3,7 +3,7 @@
 use super::code::Term;
 use super::search::{Root, Search, Source};
 use super::tree::{Path, any, operands, prefixed, spelled, spelling};
-use super::value::{Hole, Marks, Origin, Value};
+use super::value::{CAUGHT, Hole, Marks, Origin, Value};
 use super::vocabulary::HINTS;
 use crate::analysis::domain::label::{FunctionRef, Site};
 use crate::rules::models::rows::{self, Builtin, InputKind, Operation};
@@ -18,7 +18,8 @@ impl<'a> Search<'a> {
 
     pub fn value_of(&mut self, source: Source<'a>) -> Value {
         let (path, at) = (&source.path, source.at);
-        if path.last().is_some_and(|member| HINTS.number_member.has(member)) {
+        let is_spooled = |member: &Name| HINTS.spooled_path.has(member) && path.iter().any(|it| *it == "files");
+        if path.last().is_some_and(|member| HINTS.number_member.has(member) || is_spooled(member)) {
             return Value::harmless();
         }
         let is_markup = path.last().is_some_and(|member| HINTS.markup_member.has(member));
@@ -82,6 +83,7 @@ impl<'a> Search<'a> {
             }
             Some(Operation::Map) => return Some(Value::harmless()),
             Some(Operation::Then) => path.into(),
+            _ if self.is_message(function, index) => return None,
             _ => return Some(Value::hole(Origin::Data, at, name)),
         };
         let given = self.select(call, &row?.args[0]);
@@ -112,7 +114,7 @@ impl<'a> Search<'a> {
             }
             Expr::List(_) | Expr::Object(_) | Expr::Collect { .. } => self.value(term, &[any()]),
             Expr::Call(_) => self.result(term, path),
-            Expr::Caught => Value::hole(Origin::Unknown, term.site(), "an error".to_owned()),
+            Expr::Caught => Value::hole(Origin::Unknown, term.site(), CAUGHT.to_owned()),
             _ => Value::harmless(),
         };
         self.values.insert(key, value.clone());

@@ -21,11 +21,13 @@ macro_rules! hints {
 }
 
 hints! {
-    address structured_part text_method html_tag http_verb markup_member supplied request request_part connection setting own_place carrier reading_call translation number_call number_member
-    number_field number_type adding_call merging_call ending_call shell_call program remote_shell file_verb file_noun
-    fetching_call redirecting_call document_query deep_setter prototype_key message_call script_loader node_call
-    written_text file_name folder own_service redirect_target sql_piece sql_clause browser_folder browser_module
-    browser_global developer_folder developer_root developer_file
+    request request_part connection supplied setting setting_holder own_place carrier reading_call keeping_call translation
+    number_call number_member markup_member number_field number_type text_method adding_call merging_call ending_call
+    membership_call blind_call resolving_call scheme peer listening_call own_event control_event handler_decorator request_type message controller_place
+    upload spooled_path sent_name archive_listing socket_read shell_call program remote_shell file_verb file_noun fetching_call address
+    http_verb http_client redirecting_call document_query structured_part deep_setter prototype_key html_tag message_call
+    script_loader node_call written_text file_name folder own_service redirect_target sql_piece schema_name column_name
+    sql_clause browser_folder browser_module browser_global developer_folder developer_root developer_file
 }
 
 pub fn starts_with_word(name: &str, list: &List) -> bool {
@@ -36,10 +38,11 @@ pub fn ends_with_word(name: &str, list: &List) -> bool {
     words(name).last().is_some_and(|word| list.has(word))
 }
 
-/// `settings`, `appConfig` or `BASE_URL`.
+/// `settings`, `appConfig`, `config_data` or `BASE_URL`, but not `configItem`.
 pub fn names_setting(name: &str) -> bool {
     let is_shouted = name.len() > 2 && name.contains(char::is_uppercase) && !name.contains(char::is_lowercase);
-    is_shouted || HINTS.setting.matches(name) || HINTS.own_place.has(name)
+    let holds_settings = || ends_with_word(name, &HINTS.setting) || ends_with_word(name, &HINTS.setting_holder);
+    is_shouted || (HINTS.setting.matches(name) && holds_settings()) || HINTS.own_place.has(name)
 }
 
 /// Whether the path says that only developers run the file.

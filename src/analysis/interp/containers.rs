@@ -196,7 +196,17 @@ impl<P: Parts> Machine<'_, P> {
             }
             Operation::Filter => self.list_of(vec![passing]),
             Operation::Find => passing.opened().with_truth(truth),
-            _ => self.verdict(&results.iter().collect::<Vec<_>>(), truth),
+            _ => {
+                // That one element passes, or that one fails, says nothing of the others.
+                let mut truth = truth;
+                let one = if operation == Operation::Any { &mut truth.yes } else { &mut truth.no };
+                let is_of_list = |source| container.labels().iter().any(|label| label.source == source);
+                if let Some(side) = one.as_mut().filter(|side| side.checks.iter().any(|it| is_of_list(it.source))) {
+                    let checks = std::mem::take(&mut side.edit().checks);
+                    checks.iter().filter(|it| !is_of_list(it.source)).for_each(|it| side.check(it.clone()));
+                }
+                self.verdict(&results.iter().collect::<Vec<_>>(), truth)
+            }
         }
     }
 

@@ -146,15 +146,30 @@ impl Pattern {
         let at_start = !anchored.is_empty() || properties.look_set_prefix().contains_anchor();
         let at_end = anchored == "whole" || properties.look_set_suffix().contains_anchor();
         let host = if at_start && self.fixes_host() { Kinds::ORIGIN } else { Kinds::NONE };
-        match at_start && at_end {
+        let local = if at_start && self.starts_local_path() { Kinds::ORIGIN } else { Kinds::NONE };
+        let effect = match at_start && at_end {
             true if Alphabet::in_pattern(&self.hir).lacks("'<;") => Effect {
                 proves: self.captures(),
                 doubts: (Kinds::ALL - Kinds::PATHS - Kinds::ORIGIN) | host,
                 weak: None,
             },
             true => Effect { proves: self.captures(), doubts: host, weak: None },
-            false => Effect { doubts: host, ..Effect::weak(UNANCHORED, self.captures() - Kinds::STRUCTURAL) },
-        }
+            false => Effect { doubts: host, ..Effect::weak(UNANCHORED, self.captures() - Kinds::STRUCTURAL - local) },
+        };
+        Effect { proves: effect.proves | local, ..effect }
+    }
+
+    /// Whether a match starts with one slash, and then a character that a browser neither drops nor reads as another.
+    fn starts_local_path(&self) -> bool {
+        let HirKind::Concat(parts) = self.hir.kind() else { return false };
+        let mut parts = parts.iter().filter(|part| !matches!(part.kind(), HirKind::Look(_)));
+        let Some(HirKind::Literal(start)) = parts.next().map(Hir::kind) else { return false };
+        let second = match (&start.0[..], parts.next()) {
+            ([b'/', second, ..], _) => Alphabet::of(&[*second]),
+            (b"/", Some(next)) if next.properties().minimum_len() > Some(0) => Alphabet::in_pattern(next),
+            _ => return false,
+        };
+        second.lacks("/\\\t\n\r")
     }
 
     /// Whether it spells out a host name, or a path that cannot start another.

@@ -226,10 +226,15 @@ fn program_name(program: &Value) -> (&str, &str) {
     (name, name.split('.').next().unwrap_or_default())
 }
 
-/// An operator in place of a plain value widens a query. That is sure to matter when the caller
-/// writes the whole query, a script in it, or the secret that it looks for.
+/// An operator in place of a plain value widens a query. That is sure to matter when the caller writes the whole query,
+/// a script in it or the secret that it looks for, or names an account or a record that nothing else narrows down.
 fn query_object(machine: &mut Machine<impl WithTaint>, query: &Value, target: &Target, secrets_only: bool) {
-    for (field, label) in machine.labels_by_field(query) {
+    let labels = machine.labels_by_field(query);
+    let is_narrowed = labels.iter().any(|(_, label)| !label.is_input());
+    let picks_one = |field: &str| {
+        !secrets_only && (WORDS.account_key.is_meant_by(field) || WORDS.key.has(field.trim_start_matches('_')))
+    };
+    for (field, label) in labels {
         if field == Some(word!("$where")) {
             reach(
                 machine,
@@ -237,7 +242,7 @@ fn query_object(machine: &mut Machine<impl WithTaint>, query: &Value, target: &T
                 [label],
             );
         } else if label.is_input() && (label.is_raw() || label.danger(SinkKind::NoSql) == 0) {
-            let matters = field.is_none_or(|field| WORDS.credential.matches(&field));
+            let matters = field.is_none_or(|it| WORDS.credential.matches(&it) || (!is_narrowed && picks_one(&it)));
             let counted = (matters || !secrets_only).then_some(label);
             reach(machine, &Target { doubtful: target.doubtful || !matters, ..*target }, counted);
         }
@@ -251,7 +256,10 @@ pub(super) fn polluted(machine: &mut Machine<impl WithTaint>, target: &Value, me
         return;
     }
     let is_chosen = |value: &Value| machine.deep_labels(value).iter().any(Label::is_input);
-    let doubtful = !(member.is_some_and(is_chosen) && is_chosen(value));
+    // A member of a fixed name on every object does harm too, once the caller chooses what it holds.
+    let is_written =
+        |value: &Value| value.labels().iter().any(|it| it.can_harm() && !it.marks.contains(Marks::LOOKED_UP));
+    let doubtful = !member.map_or_else(|| is_written(value), |member| is_chosen(member) && is_chosen(value));
     reach(
         machine,
         &Target {
