@@ -82,7 +82,9 @@ fn extent(outcome: &Outcome) -> String {
     if by_framework.is_empty() {
         return line(
             Health::Warning,
-            &format!("no entry point in {files}, so only quick rules and secrets can stop a push"),
+            &format!(
+                "no entry point in {files}, so no request is followed: only pages, dangerous calls, quick rules and secrets can stop a push"
+            ),
         );
     }
     let parts: Vec<String> = by_framework.iter().map(|(framework, number)| format!("{number} {framework}")).collect();

@@ -31,6 +31,7 @@ use markup::Rewritten;
 use mend::Reading;
 pub use source::{Lines, decode};
 use tree::Tree;
+pub use writes_markup::is_renderer;
 
 use crate::rules::Rules;
 
@@ -99,13 +100,16 @@ pub fn certain_secrets(bytes: &[u8], dialect: Dialect, rules: &Rules) -> Vec<Qui
 fn lower(tree: &Tree, dialect: Dialect, broken: Vec<Span>, markup: Option<Span>) -> Result<FileFacts, Unreadable> {
     let root = tree.root();
     let whole = markup.unwrap_or(Span { line: 1, column: 0, ..root.span() });
-    let (functions, first_code) = match dialect {
+    let (mut functions, first_code) = match dialect {
         Dialect::Python => (python::lower(root, whole)?, root.children().find(|&node| !python::is_preamble(node))),
         _ => (
             javascript::lower(root, whole, markup.is_some())?,
             root.children().find(|&node| !javascript::is_preamble(node)),
         ),
     };
+    // Only now has each function the name of the option that it is given as.
+    let scripts = functions.iter_mut().filter(|_| dialect != Dialect::Python);
+    scripts.for_each(|function| function.outline.writes_markup |= is_renderer(function));
     let first_code_line = first_code.map_or(whole.end_line + 1, |statement| statement.span().line);
     let comments = comments::collect(tree, dialect);
     Ok(FileFacts {

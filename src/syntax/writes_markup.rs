@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
+use super::facts::Function;
 use super::ir::{Body, Constant, Expr};
 use super::markup::words::WORDS;
 use super::outline::{name_of, visit_block};
@@ -30,6 +31,11 @@ pub fn writes_markup(body: &Body, encoded: &[u8]) -> bool {
         _ => {}
     });
     is_sure || (has_call && has_tag)
+}
+
+/// Whether a library, such as one for tables, may show what the function returns as HTML.
+pub fn is_renderer(function: &Function) -> bool {
+    WORDS.rendering_options.has(&function.header.name) && function.mentions("</")
 }
 
 fn is_on_element(body: &Body, callee: &Expr) -> bool {

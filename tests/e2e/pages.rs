@@ -68,3 +68,38 @@ fn an_annotation_is_read_in_each_kind_of_comment() {
     project.push().expect_status(0);
     assert_eq!(project.report("findings.json")["gate"]["lifted"].as_array().unwrap().len(), 3);
 }
+
+const HELPER: &str = "export const show = (markup) => (document.body.innerHTML = `<p>${markup}</p>`);\n";
+
+fn caller(field: &str) -> String {
+    format!(
+        "import {{ show }} from './helper';\n\nfetch('/api/notes').then((it) => it.json()).then((all) => show(all[0].{field}));\n"
+    )
+}
+
+#[test]
+fn a_further_file_that_feeds_an_old_sink_stops_and_a_further_field_does_not() {
+    let project = Project::published(&[("web/helper.js", HELPER), ("web/first.js", &caller("title"))]);
+    project.commit(&[("web/first.js", &caller("title + all[0].subject"))]);
+    project.push().expect_status(0);
+    project.commit(&[("web/second.js", &caller("title"))]);
+    project.push().expect_stopped().expect_text("web/second.js");
+}
+
+#[test]
+fn a_site_with_no_server_is_only_asked_about_its_names() {
+    let card = "export const card = (project) => (document.body.innerHTML = `<h2>${project.name}</h2>`);\n";
+    let project = Project::published(&[("README.md", "A site.\n")]);
+    project.commit(&[("site/card.js", card)]);
+    project.push().expect_status(0).expect_text("question: site/card.js:1");
+}
+
+#[test]
+fn a_flow_that_was_only_guessed_at_does_not_hide_a_stop() {
+    let page = "import { useRouter } from 'next/router';\nimport { useNote } from 'some-library';\nimport Note from '../Note';\n\n\
+                export default function Page() {\n  return <Note note={useNote(useRouter().query.id)} />;\n}\n";
+    let note = "export default ({ note }) => <p dangerouslySetInnerHTML={{ __html: `<b>${note.title}</b>` }} />;\n";
+    let project = Project::published(&[("app.py", APP)]);
+    project.commit(&[("web/pages/note.jsx", page), ("web/Note.jsx", note)]);
+    project.push().expect_stopped().expect_text("The field title is made part of markup");
+}

@@ -108,6 +108,7 @@ fn noun(kind: InputKind) -> (&'static str, &'static str) {
         InputKind::File => ("upload", "upload field"),
         InputKind::Url => ("URL", "URL part"),
         InputKind::Message => ("message", "argument"),
+        InputKind::WindowMessage => ("message", "the posted message's"),
         InputKind::Argument => ("command line", "command-line argument"),
         InputKind::Stored => ("stored record", "stored field"),
     }

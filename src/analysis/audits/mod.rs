@@ -18,6 +18,7 @@ pub mod missing_guard;
 mod neglected_guard;
 mod new_routes;
 mod ownership;
+mod page_text;
 mod pages;
 pub mod passages;
 mod posture;

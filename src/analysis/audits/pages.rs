@@ -1,20 +1,20 @@
-//! What a page writes as HTML: its own address, what a route answers it, and text that it puts into markup.
+//! What a page writes as HTML: its own address, and what a route answers it.
 
 use rustc_hash::FxHashSet;
 
-use super::describe::{self, Trace};
+use super::describe;
 use super::entry::Entry;
-use super::flow_doubts::sink_phrase;
-use super::flows::{finish, worst_of};
+use super::flows::worst_of;
 use super::injection::direct;
+use super::page_text::{Texts, feeding_file};
 use super::stored_input::{self, Read, Writes};
 use crate::analysis::DoubtKind;
-use crate::analysis::domain::label::{Marks, Site, Source};
+use crate::analysis::domain::label::{Site, Source};
 use crate::analysis::domain::value::HOLE;
 use crate::analysis::facts::{Flow, PageData, SnapshotFacts, Store};
-use crate::analysis::output::{Analysis, Confidence, EntryKind, Flaw, Input, InputKind, Place};
+use crate::analysis::output::{Analysis, EntryKind, Flaw, InputKind, Place};
 use crate::analysis::program::Program;
-use crate::analysis::words::{self, WORDS};
+use crate::analysis::words::WORDS;
 use crate::rules::models::SinkKind;
 use crate::syntax::ir::Name;
 
@@ -28,7 +28,18 @@ struct Audit<'a, 'e> {
 /// It comes after the other audits of flows, and adds nothing at a sink that they have shown.
 pub fn gather<'e>(program: &Program, entries: &'e [Entry<'e>], facts: &SnapshotFacts, analysis: &mut Analysis) {
     let pages: Vec<_> = entries.iter().filter(|entry| !entry.run.seen.page_flows.is_empty()).collect();
-    if pages.is_empty() {
+    // A template may hand a record's field to a filter that trusts it, with no sink of its own.
+    let is_filtered = |flow: &&Flow| {
+        let is_markup = |unit| program.unit(unit).dialect.is_markup();
+        flow.label.source.record().is_some()
+            && is_open(flow)
+            && !is_markup(flow.at.site.function.unit)
+            && is_markup(feeding_file(program, flow))
+    };
+    let filtered =
+        entries.iter().flat_map(|it| it.run.seen.flows.iter().filter(is_filtered).map(move |flow| (it, flow)));
+    let filtered: Vec<_> = filtered.collect();
+    if pages.is_empty() && filtered.is_empty() {
         return;
     }
     let audit = Audit { program, entries, stores: &facts.stores, writes: stored_input::all_writes(entries) };
@@ -49,22 +60,44 @@ pub fn gather<'e>(program: &Program, entries: &'e [Entry<'e>], facts: &SnapshotF
         let is_doubtful = matches!(input.kind, InputKind::Header | InputKind::Cookie);
         let excuse = is_doubtful
             .then_some((DoubtKind::Harm, "bugb cannot show that an attacker can set it in a victim's request"));
+        // A page that keeps its address in its own state reads it back too, which is the same flaw.
+        let place = program.place(flow.at.site);
+        let is_read_back = |it: &Flaw| it.input.as_ref().is_some_and(|input| input.kind == InputKind::Stored);
+        if flow.label.danger(flow.kind) == 2 && !is_doubtful {
+            analysis
+                .flaws
+                .retain(|it| !(it.place == place && it.entry.handler == page.point.handler && is_read_back(it)));
+        }
         direct(program, &page.point, flow, input, Vec::new, excuse, analysis);
     }
 
-    let shown = analysis.flaws.iter().filter(|flaw| flaw.rule == SinkKind::Xss.rule());
-    let mut shown: FxHashSet<Place> = shown.map(|flaw| flaw.place.clone()).collect();
-    let is_open = |(_, flow): &&(&Entry, &Flow)| flow.kind == SinkKind::Xss && flow.label.danger(flow.kind) == 2;
-    let mut linked: Vec<_> =
-        stored.iter().filter(is_open).filter_map(|(page, flow)| audit.stored(page, flow)).collect();
-    linked.sort_by_key(|flaw| std::cmp::Reverse(flaw.confidence));
-    let takes_input = entries.iter().any(|entry| entry.point.kind != EntryKind::Page && entry.run.seen.reads_input);
-    let built = stored
-        .iter()
-        .filter(is_open)
-        .filter(|_| takes_input)
-        .filter_map(|(page, flow)| audit.built_into_markup(page, flow));
-    analysis.flaws.extend(linked.into_iter().chain(built).filter(|flaw| shown.insert(flaw.place.clone())));
+    // A flow that was only guessed at says nothing of who writes the value.
+    let is_guess = |flaw: &Flaw| flaw.doubt.as_ref().is_some_and(|doubt| doubt.kind == DoubtKind::Unfollowed);
+    let shown = analysis.flaws.iter().filter(|flaw| flaw.rule == SinkKind::Xss.rule() && !is_guess(flaw));
+    let shown: FxHashSet<Place> = shown.map(|flaw| flaw.place.clone()).collect();
+    let open = || {
+        stored
+            .iter()
+            .chain(&filtered)
+            .filter(|(_, flow)| is_open(flow) && !shown.contains(&program.place(flow.at.site)))
+    };
+    let texts = Texts::new(program, entries);
+    let mut linked: Vec<_> = open().filter_map(|(page, flow)| Some((*flow, audit.stored(page, flow)?))).collect();
+    let by_shape = |page, flow| texts.flaw(page, flow, |data| audit.is_escaped_elsewhere(data));
+    let mut unlinked: Vec<_> = open().filter_map(|(page, flow)| Some((*flow, by_shape(page, flow)?))).collect();
+    [&mut linked, &mut unlinked]
+        .into_iter()
+        .for_each(|all| all.sort_by_key(|(_, it)| std::cmp::Reverse(it.confidence)));
+    // A further file that feeds an old sink adds a flaw. A further field in the same file does not.
+    let mut fed = FxHashSet::default();
+    let all = linked.into_iter().chain(unlinked);
+    analysis
+        .flaws
+        .extend(all.filter(|(flow, _)| fed.insert((flow.at.site, feeding_file(program, flow)))).map(|it| it.1));
+}
+
+fn is_open(flow: &Flow) -> bool {
+    flow.kind == SinkKind::Xss && flow.label.danger(flow.kind) == 2
 }
 
 /// The flows that settle their sink. A record's field that is written as HTML does only if it is stored escaped, since
@@ -83,10 +116,6 @@ fn is_stored_escaped(entries: &[Entry], field: Name) -> bool {
     let columns = entries.iter().flat_map(|entry| &entry.run.seen.accesses).flat_map(|access| &access.data);
     let mut written = columns.filter(|(name, label)| *name == Some(field) && label.is_input()).peekable();
     written.peek().is_some() && written.all(|(_, label)| label.danger(SinkKind::Xss) == 0)
-}
-
-fn is_in_markup(flow: &Flow) -> bool {
-    words::has_tag(&flow.text) || flow.label.marks.contains(Marks::IN_MARKUP)
 }
 
 impl<'e> Audit<'_, 'e> {
@@ -132,34 +161,8 @@ impl<'e> Audit<'_, 'e> {
     }
 
     /// Whether the field is escaped wherever a route stores or sends one of its name.
-    fn is_escaped_elsewhere(&self, field: Name, request: &str) -> bool {
-        let mut answered = self.routes(request).flat_map(|route| &route.run.seen.answered);
-        is_stored_escaped(self.entries, field) || answered.any(|it| it.field == field && it.is_escaped)
-    }
-
-    /// Code that puts a name or a message between tags takes it for text, so it must be escaped, wherever it comes from.
-    fn built_into_markup(&self, page: &Entry, flow: &Flow) -> Option<Flaw> {
-        let source = flow.label.source;
-        let (request, holder, field) = match PageData::of(&source) {
-            Some(data) => (data.request, data.holder, data.field),
-            None => ("", Name::default(), source.last_field()?),
-        };
-        let is_own_words = WORDS.reply.has(&holder.to_ascii_lowercase()) && WORDS.reply_text.matches(&field);
-        let is_text = words::names_text(&field) && !is_own_words && !WORDS.no_page_data.matches(&holder);
-        if !is_text || flow.place.is_some() || !is_in_markup(flow) || self.is_escaped_elsewhere(field, request) {
-            return None;
-        }
-        let mut trace = Trace::new(self.program, &page.point);
-        let origin = if request.is_empty() { "data whose origin bugb does not see" } else { "what the page fetches" };
-        trace.follow(&flow.label, format!("the field {field} of {origin}"), Some(flow.kind));
-        let input = Input { kind: InputKind::Stored, fields: Vec::new() };
-        let message = format!(
-            "the field {field} is made part of markup without escaping, and reaches {}",
-            sink_phrase(&flow.note)
-        );
-        Some(Flaw {
-            message: describe::sentence(&message),
-            ..finish(self.program, &page.point, flow, input, trace, Confidence::High)
-        })
+    fn is_escaped_elsewhere(&self, data: &PageData) -> bool {
+        let mut answered = self.routes(data.request).flat_map(|route| &route.run.seen.answered);
+        is_stored_escaped(self.entries, data.field) || answered.any(|it| it.field == data.field && it.is_escaped)
     }
 }

@@ -12,7 +12,7 @@ pub use super::output::{Answer, Basis};
 pub use alone::{Alone, Subject, Use};
 pub use entry::{Declared, EntryFacts, Seen, SnapshotFacts, Standing};
 pub use hurdles::{Hurdle, LEVEL};
-pub use pages::{Answered, PageData};
+pub use pages::{Answered, EDITED, PageData};
 pub use reached::{Access, Flow, Form, Misplaced, Neglect, Neglected, bears_on};
 pub use resources::{Field, Resources, bare_name, normal_name};
 pub use stores::{Holder, Store, Write, stored_label, stored_position};

@@ -9,6 +9,9 @@ use crate::syntax::ir::Name;
 /// Starts the first field of such data's source. No position among the stores does.
 const MARK: char = '@';
 
+/// Stands for the request of a field that a component lets people edit.
+pub const EDITED: &str = "edited";
+
 /// A field of a route's answer that holds something stored.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Answered {
@@ -31,6 +34,10 @@ impl PageData {
         let request =
             fields.next().filter(|_| source.input() == Some(InputKind::Stored))?.as_str().strip_prefix(MARK)?;
         Some(Self { request, holder: fields.next()?, field: fields.next()? })
+    }
+
+    pub fn is_fetched(&self) -> bool {
+        !self.request.is_empty() && self.request != EDITED
     }
 
     /// A field of such data, however deep it lies.

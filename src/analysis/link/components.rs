@@ -5,12 +5,14 @@
 
 use std::sync::Arc;
 
+use super::page_stores::{self, call_model, entries, made_by};
 use super::state::Machine;
 use super::templates;
 use crate::analysis::domain::heap::{Kind, Object};
 use crate::analysis::domain::label::activations;
 use crate::analysis::domain::value::{Args, Foreign, ObjectId, Shape, Value};
 use crate::analysis::domain::{digest, word};
+use crate::analysis::facts::{EDITED, PageData};
 use crate::analysis::words::WORDS;
 use crate::rules::models::pages::{Component, Keeping};
 use crate::syntax::ir::Name;
@@ -27,6 +29,17 @@ pub(super) fn keep(machine: &mut Machine, row: &Component, node: &Arc<Foreign>, 
             let cell = cell(machine, initial);
             let pair = vec![unwrap(machine, &cell.into()), Shape::Resolver(cell).into()];
             machine.new_list(pair)
+        }
+        Keeping::Reduced => {
+            let cell = Value::from(cell(machine, at(1)));
+            let pair = vec![unwrap(machine, &cell), made_by(machine, "$$.dispatcher", [first, cell])];
+            machine.new_list(pair)
+        }
+        Keeping::Act => {
+            let [reducer, cell] = &node.args.as_ref()?.positional[..] else { return None };
+            let given = Args::of([unwrap(machine, cell), first]);
+            let next = machine.aside(|machine| machine.call_back(reducer, &given));
+            machine.call_back(&Shape::Resolver(cell.objects().next()?).into(), &Args::of([next]))
         }
         Keeping::Cell => cell(machine, first).into(),
         Keeping::Unwrap => unwrap(machine, &first),
@@ -48,11 +61,13 @@ pub(super) fn keep(machine: &mut Machine, row: &Component, node: &Arc<Foreign>, 
         }
         Keeping::Store => store(machine, node, &first)?,
         Keeping::Merge => {
-            let target = node.args.as_ref()?.positional.first()?.clone();
-            let entries =
+            let target = match row.with {
+                Some(member) => machine.member(&args.receiver, member),
+                None => node.args.as_ref()?.positional.first()?.clone(),
+            };
+            let given =
                 if first.is_function() { machine.call_back(&first, &Args::of([target.clone()])) } else { first };
-            let fields: Vec<_> = entries.objects().flat_map(|id| machine.heap.get(id).fields.to_vec()).collect();
-            machine.aside(|machine| fields.into_iter().for_each(|(name, value)| machine.store(&target, name, value)));
+            page_stores::merge(machine, &target, &given);
             Value::UNKNOWN
         }
         Keeping::RouteData => machine.link.route_data.clone()?,
@@ -65,7 +80,39 @@ pub(super) fn keep(machine: &mut Machine, row: &Component, node: &Arc<Foreign>, 
         }
         Keeping::Include => templates::include(machine, &first, &at(1), &at(2)),
         Keeping::Tag => templates::show_tag(machine, &first, &at(1)),
+        Keeping::Controller => controller(machine).unwrap_or_default(),
+        Keeping::Edited => {
+            edited(machine, &first, at(1).text()?);
+            Value::UNKNOWN
+        }
+        Keeping::InPage if machine.journal.is_page => call_model(machine, &row.with?, []),
+        Keeping::InPage => return None,
+        Keeping::Shared(does) => page_stores::share(machine, does, node, first, args)?,
     })
+}
+
+/// Angular keeps a component's class in the file of its template's name.
+fn controller(machine: &mut Machine) -> Option<Value> {
+    let (stem, _) = machine.site.function.unit.0.as_str().rsplit_once('.')?;
+    let exports = machine.exports(machine.program.modules.unit(&format!("{stem}.ts"))?);
+    let (_, class) = entries(machine, &exports).into_iter().find(|(_, it)| machine.class_info(it).is_some())?;
+    let instance = Value::from(machine.instance_for_type(&class)?);
+    for name in WORDS.option_hook.iter() {
+        if let Some(hook) = machine.own_member(&instance, name).filter(Value::is_function) {
+            machine.aside(|machine| machine.call_back(&hook, &Args::default()));
+        }
+    }
+    Some(instance)
+}
+
+/// A field that the component made itself holds only what its own user types.
+fn edited(machine: &mut Machine, holder: &Value, field: Name) {
+    let value = machine.member(holder, field);
+    let is_given = value.template().is_none() || value.labels().iter().any(|it| PageData::of(&it.source).is_some());
+    if machine.journal.is_page && is_given && value.constant().is_none() {
+        let label = PageData::label(EDITED, Name::default(), field, machine.here());
+        machine.store(holder, field, value.with_labels([label]));
+    }
 }
 
 fn cell(machine: &mut Machine, initial: Value) -> ObjectId {
@@ -90,8 +137,7 @@ fn cell(machine: &mut Machine, initial: Value) -> ObjectId {
 
 /// A function that puts entries into the object.
 fn merger(machine: &mut Machine, target: ObjectId) -> Value {
-    let maker = machine.foreign_named("$$.merger", false).foreigns().next().cloned();
-    maker.map(|maker| Arc::new(machine.result_of(&maker, &Args::of([target.into()]))).into()).unwrap_or_default()
+    made_by(machine, "$$.merger", [target.into()])
 }
 
 fn unwrap(machine: &mut Machine, value: &Value) -> Value {
@@ -126,15 +172,16 @@ fn store(machine: &mut Machine, node: &Arc<Foreign>, given: &Value) -> Option<Va
         let store = store.clone();
         return Some(if given.is_function() { machine.call_back(given, &Args::of([store])) } else { store });
     }
-    let store = if given.is_function() {
+    let store: Value = if given.is_function() {
         let store = machine.allocate(Kind::Plain);
         let set = merger(machine, store);
-        let entries = machine.call_back(given, &Args::of([set]));
-        machine.add_to_context(store, &entries);
+        let members = machine.call_back(given, &Args::of([set]));
+        machine.add_to_context(store, &members);
         store.into()
     } else {
         instance(machine, Some(given).filter(|options| options.objects().next().is_some())?, &Value::UNKNOWN)
     };
+    store.objects().for_each(|id| page_stores::leave_open(machine, id, 1));
     let kept = Args { keywords: vec![(BOX.into(), store)], ..Args::default() };
     Some(Arc::new(machine.result_of(node, &kept)).into())
 }
@@ -169,12 +216,19 @@ fn instance(machine: &mut Machine, options: &Value, properties: &Value) -> Value
     }
     let computed = tables(machine, &mut WORDS.option_computed.iter());
     let compute = |machine: &mut Machine| {
+        page_stores::give_store(machine, id);
         for (name, getter) in &computed {
-            let value = run(machine, getter, &this).unwrap_or_default();
+            let of_store = |machine: &mut Machine| machine.aside(|machine| machine.call_back(getter, &Args::default()));
+            let value = run(machine, getter, &this).unwrap_or_else(|| of_store(machine));
             machine.heap.edit(id).set(*name, value, true);
         }
     };
     if !machine.is_loading() {
+        let injected = machine.literal_field(options, WORDS.option_inject).map(|names| machine.flatten(&names, 1));
+        for name in injected.iter().flatten().filter_map(Value::text) {
+            let value = page_stores::inject(machine, name);
+            machine.heap.edit(id).set(name, value, true);
+        }
         compute(machine);
         let hooks = WORDS.option_hook.iter().filter_map(|name| machine.literal_field(options, name));
         let watchers = tables(machine, &mut WORDS.option_watchers.iter()).into_iter().map(|(_, watcher)| watcher);
@@ -184,6 +238,9 @@ fn instance(machine: &mut Machine, options: &Value, properties: &Value) -> Value
             }
         }
         compute(machine);
+        let provided = machine.literal_field(options, WORDS.option_provide);
+        let provided = provided.map(|it| run(machine, &it, &Value::UNKNOWN).unwrap_or(it)).unwrap_or_default();
+        entries(machine, &provided).iter().for_each(|(key, value)| _ = page_stores::provide(machine, *key, value));
     }
     this
 }

@@ -25,6 +25,7 @@ pub fn load<'a>(program: &'a Program<'a>) -> Linked<'a> {
     roots(program).into_iter().for_each(|unit| machine.load(unit));
     run_uncalled_set_up(&mut machine);
     wiring::run_set_up(&mut machine);
+    super::page_context::register_listed_processors(&mut machine);
     machine.index_implementations();
     let mut plans = routers::plans(&mut machine);
     plans.extend(views::unrouted(&mut machine, &plans));

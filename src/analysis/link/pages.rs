@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::plan::{Plan, Shown, Target};
 use super::state::Machine;
-use crate::analysis::domain::label::UnitId;
+use crate::analysis::domain::label::{FunctionRef, UnitId};
 use crate::analysis::domain::value::{Shape, Value};
 use crate::analysis::facts::Standing;
 use crate::analysis::interp::World;
@@ -12,8 +12,10 @@ use crate::analysis::program::Program;
 use crate::analysis::program::markup::files_near_markup;
 use crate::analysis::program::paths::{folder_of, joined};
 use crate::analysis::program::project::{FileRole, Unit};
+use crate::analysis::words::WORDS;
 use crate::rules::models::Language;
 use crate::rules::models::pages::ShownBy;
+use crate::syntax::facts::{Dialect, Function};
 use crate::syntax::ir::{FunctionId, Name};
 
 /// A plan for each file that writes HTML, that imports one which does, or that is markup and reads the page's address.
@@ -52,6 +54,33 @@ pub(super) fn address_readers(program: &Program, unit: &Unit) -> Vec<FunctionId>
     let ways = program.library(Language::JavaScript).page_words.iter().filter(|names| names.iter().all(&mut is_used));
     let holders: Vec<_> = ways.filter_map(|names| names.get(names.len().saturating_sub(2))).collect();
     (0..).zip(functions).filter(|(_, it)| holders.iter().any(|name| it.names(name))).map(|(id, _)| id).collect()
+}
+
+/// The names of the project's hooks that read the page's address, such as `useQuery`.
+pub(super) fn address_hooks(program: &Program) -> Vec<Name> {
+    let is_hook = |it: &Function| it.header.parent == Some(0) && it.header.name.starts_with(WORDS.hook_prefix.as_str());
+    let own = program.project.units.iter().filter(|unit| unit.role == FileRole::Application);
+    let with_hooks = own.filter(|unit| unit.dialect != Dialect::Python && unit.facts.functions.iter().any(is_hook));
+    let readers = with_hooks.flat_map(|unit| {
+        let unit_id = UnitId(unit.path.as_str().into());
+        address_readers(program, unit)
+            .into_iter()
+            .flat_map(move |id| program.enclosing(FunctionRef { unit: unit_id, id }))
+    });
+    let mut names: Vec<_> =
+        readers.map(|it| program.function(it)).filter(|it| is_hook(it)).map(|it| it.header.name).collect();
+    names.sort();
+    names.dedup();
+    names
+}
+
+/// The functions that may send the browser elsewhere, in a file that calls one of those hooks.
+pub(super) fn leavers<'h>(unit: &Unit, hooks: impl FnOnce() -> &'h [Name]) -> Vec<FunctionId> {
+    let functions = &unit.facts.functions;
+    let leaves = |it: &Function| WORDS.leaving_name.iter().any(|name| it.names(&name));
+    let found: Vec<_> = (0..).zip(functions).filter(|(_, it)| leaves(it)).map(|(id, _)| id).collect();
+    let has_hook = || hooks().iter().any(|hook| functions.iter().any(|it| it.names(hook)));
+    if !found.is_empty() && has_hook() { found } else { Vec::new() }
 }
 
 pub(super) fn shown_by(machine: &mut Machine, row: &ShownBy, route: UnitId) -> Option<Shown> {

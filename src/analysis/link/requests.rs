@@ -32,6 +32,7 @@ pub(super) fn request(machine: &mut Machine, row: &Request, node: &Arc<Foreign>,
     };
     let label = PageData::label(&request, Name::default(), WORDS.unnamed_reply, machine.here());
     let answer = machine.foreign_named("page.Answer", false).with_labels([label]);
+    row.fills.iter().for_each(|member| machine.store(&args.receiver, *member, answer.clone()));
     let mut callbacks = machine.select_all(&row.callbacks, args);
     callbacks.retain(Value::is_function);
     for callback in callbacks {

@@ -12,7 +12,15 @@ use crate::rules::models::pages::Helper;
 use crate::syntax::ir::{Constant, Name};
 
 /// The place of the `shared` rows that hold what every template may call.
-const HELPERS: &str = "templates";
+pub(super) const HELPERS: &str = "templates";
+
+/// The member of that place which holds the context processors. No program can spell it.
+pub(super) const PROCESSORS: &str = "%processors";
+
+pub(super) fn register_processor(machine: &mut Machine, function: Value) {
+    let members = machine.new_object(vec![(PROCESSORS.into(), function)]);
+    machine.fill_place(HELPERS.into(), &members);
+}
 
 /// The member of that place which holds the name of a tag's template.
 fn template_of(tag: &str) -> Name {
@@ -23,6 +31,10 @@ fn template_of(tag: &str) -> Name {
 pub(super) fn register_helper(machine: &mut Machine, row: &Helper, node: &Arc<Foreign>, args: &Args) -> Option<Value> {
     let function = args.values().find(|value| value.is_function())?;
     let closure = function.closures().next()?;
+    if row.adds_context {
+        register_processor(machine, function.clone());
+        return Some(function.clone());
+    }
     // As a decorator, it was given its options by an earlier call.
     let options = node.args.as_ref().unwrap_or(args);
     let own = machine.program.function(closure.innermost().function).header.name;

@@ -1,9 +1,11 @@
 //! Handlers that no declared route reaches, known by how they use a request; and code that runs in a page.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::pages::{address_hooks, address_readers, leavers};
 use super::plan::{Plan, framework_of};
 use crate::analysis::domain::label::{FunctionRef, UnitId};
 use crate::analysis::domain::value::{Args, Closure, Shape, Value};
@@ -14,6 +16,7 @@ use crate::analysis::words::WORDS;
 use crate::rules::models::Language;
 use crate::rules::models::routing::{EntryKind, Style};
 use crate::syntax::facts::Function;
+use crate::syntax::ir::Name;
 
 pub fn undeclared<'r>(world: &World, runs: impl Iterator<Item = &'r EntryFacts> + Clone) -> Vec<Plan> {
     let program = world.program;
@@ -77,13 +80,16 @@ fn with_receiver(world: &World, closure: &Closure) -> Value {
 struct Pages {
     unit: Option<UnitId>,
     readers: FxHashSet<FunctionRef>,
+    hooks: OnceCell<Vec<Name>>,
 }
 
 impl Pages {
     fn reads_address(&mut self, world: &World, function: FunctionRef) -> bool {
         let program = world.program;
         if self.unit.replace(function.unit) != Some(function.unit) {
-            let readers = super::pages::address_readers(program, program.unit(function.unit)).into_iter();
+            let (unit, hooks) =
+                (program.unit(function.unit), || &self.hooks.get_or_init(|| address_hooks(program))[..]);
+            let readers = address_readers(program, unit).into_iter().chain(leavers(unit, hooks));
             self.readers = readers.flat_map(|id| program.enclosing(FunctionRef { id, ..function })).collect();
         }
         self.readers.contains(&function)

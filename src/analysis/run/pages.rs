@@ -4,13 +4,17 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use crate::analysis::domain::label::{FunctionRef, Site, UnitId};
+use crate::analysis::domain::label::{Event, FunctionRef, Site, UnitId};
 use crate::analysis::domain::value::{Args, Closure, Value};
 use crate::analysis::facts::{PageData, Seen, stored_position};
 use crate::analysis::limits::Limit;
-use crate::analysis::link::Machine;
+use crate::analysis::link::{Machine, call_model, connected_properties, page_context};
+use crate::analysis::program::tree::last_name;
+use crate::analysis::words::WORDS;
 use crate::rules::models::Language;
-use crate::syntax::ir::{FunctionId, Name, Stmt};
+use crate::syntax::ir::{Expr, FunctionId, Name, Stmt, Variable};
+use crate::syntax::is_renderer;
+use crate::syntax::outline::visit_block;
 
 /// `functions` are the file's closures that loading made. `callees` name other files' functions that write HTML.
 pub fn run_page(machine: &mut Machine, unit: UnitId, functions: &[Value], callees: &[Name]) {
@@ -68,14 +72,45 @@ fn start(machine: &mut Machine, closure: &Closure) -> bool {
         return false;
     }
     machine.journal.is_rendering = header.name == "(template)";
-    let function = machine.bound_to_instance(closure);
-    let args = match header.name.as_str() {
-        "onmessage" => Args::of([machine.foreign_named("page.MessageEvent", true)]),
-        _ => Args::default(),
+    let given = match header.name.as_str() {
+        "onmessage" if hears_windows(machine, closure.function) => {
+            Some(machine.foreign_named("page.MessageEvent", true))
+        }
+        "(template)" => page_context(machine, closure.function),
+        _ => connected_properties(machine, closure),
     };
-    machine.call_back(&function, &args);
+    let function = machine.bound_to_instance(closure);
+    let result = machine.call_back(&function, &Args::of(given));
     machine.journal.called.insert(closure.function);
+    if !machine.is_python() && is_renderer(machine.program.function(closure.function)) {
+        show_result(machine, closure.function, result);
+    }
     true
+}
+
+/// Whether the function is assigned to the window. A socket or a worker has an `onmessage` too.
+fn hears_windows(machine: &Machine, function: FunctionRef) -> bool {
+    let outer = FunctionRef { id: machine.program.function(function).header.parent.unwrap_or(0), ..function };
+    let (body, mut hears) = (machine.program.function(outer).body(), false);
+    visit_block(&body.statements, &mut |expr| {
+        if let Expr::Assign(assign) = expr
+            && matches!(assign.value, Expr::Function(id) if id == function.id)
+        {
+            hears |= match &assign.target {
+                Expr::Member(holder, ..) => WORDS.own_window.has(&last_name(body, holder)),
+                target => matches!(target, Expr::Variable(Variable::Free(_))),
+            };
+        }
+    });
+    hears
+}
+
+/// The sink is a library's, so the finding stands where the markup is built.
+fn show_result(machine: &mut Machine, function: FunctionRef, result: Value) {
+    let events = || result.labels().iter().flat_map(|label| label.events());
+    let built = events().find(|it| it.event == Event::Built && it.at.site.function == function).map(|it| it.at.site);
+    machine.site = built.unwrap_or_else(|| machine.program.site(function));
+    call_model(machine, "$$.rendered", [result]);
 }
 
 /// A file that exports nothing is run for what its top level does.
@@ -86,13 +121,14 @@ fn is_script(machine: &Machine, unit: UnitId) -> bool {
     machine.program.language(unit) == Language::JavaScript && (module.outline.writes_markup || !exports())
 }
 
-/// The functions that write HTML, those that call one by name, and those around either. Callers come first.
+/// The functions that write HTML or set the state, those that call one by name, and those around either. Callers come first.
 fn wanted(machine: &Machine, unit: UnitId, callees: &[Name]) -> Vec<FunctionId> {
     let file = machine.program.unit(unit);
     let functions = || (0..).zip(&file.facts.functions).skip(1);
     let is_whole = |name: Name| file.dialect.is_markup() && name.starts_with('(');
     let first = functions().filter(|(_, it)| {
-        it.outline.writes_markup || is_whole(it.header.name) || callees.iter().any(|name| it.names(name))
+        let sets_state = it.header.class.is_some() && it.names(&WORDS.state_method);
+        it.outline.writes_markup || sets_state || is_whole(it.header.name) || callees.iter().any(|name| it.names(name))
     });
     let (mut found, mut all, mut seen) =
         (first.map(|(id, _)| id).collect::<Vec<_>>(), Vec::new(), FxHashSet::default());

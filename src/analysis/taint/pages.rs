@@ -2,7 +2,7 @@
 
 use super::state::WithTaint;
 use crate::analysis::domain::heap::Kind;
-use crate::analysis::domain::label::{Label, Marks};
+use crate::analysis::domain::label::{Event, Label, Marks};
 use crate::analysis::domain::value::{Args, Foreign, Shape, Value};
 use crate::analysis::facts::PageData;
 use crate::analysis::interp::Machine;
@@ -62,6 +62,20 @@ pub(super) fn in_place(machine: &Machine<impl WithTaint>, place: Option<PagePlac
     };
     let mut labels = machine.with_checks(value.clone(), &machine.known).labels().to_vec();
     labels.retain(|label| place != Some(PagePlace::Link) || chooses_scheme(label));
+    labels
+}
+
+/// The labels of a value that is read as HTML. Encoding it as JSON leaves its tags as they are.
+pub(super) fn as_markup(value: &Value, adds_tags: bool) -> Vec<Label> {
+    let is_json = value.foreigns().any(|node| node.args.is_some() && WORDS.json_call.has(&node.name()));
+    let mut labels = value.labels().to_vec();
+    labels.iter_mut().filter(|_| adds_tags).for_each(|label| label.marks |= Marks::IN_MARKUP);
+    for label in labels.iter_mut().filter(|_| is_json) {
+        let checks = label.events().filter(|it| matches!(it.event, Event::Checked(kinds) if kinds.has(SinkKind::Xss)));
+        if checks.count() == 1 {
+            label.doubted = label.doubted - SinkKind::Xss.into();
+        }
+    }
     labels
 }
 

@@ -76,6 +76,7 @@ fn sink<P: WithTaint>(machine: &mut Machine<P>, row: &Sink, callee: Name, args: 
                 machine.taint.flows[first..].iter_mut().for_each(|flow| flow.place = row.place);
             }
             _ if row.response => response_body(machine, &value, &target),
+            SinkKind::Xss if !row.deep => reach(machine, &target, super::pages::as_markup(&value, row.adds_tags)),
             SinkKind::Sql if is_built_statement(&value) => bound(machine, value.labels(), &target),
             SinkKind::Path if row.recursive => {
                 reach(machine, &target, value.labels().iter().map(|it| climbing(it, &target)))

@@ -41,6 +41,9 @@ pub struct Helper {
     pub template: Option<Selector>,
     /// The function's first argument is the template's context if this holds.
     pub takes_context: Option<Condition>,
+    /// The function is none of those: what it returns is added to every template's context.
+    #[serde(default)]
+    pub adds_context: bool,
 }
 
 /// A call that sends data to a page, or makes the response that will.
@@ -63,6 +66,9 @@ pub struct Request {
     /// The functions among its options that are given the answer.
     #[serde(default)]
     pub callbacks: Vec<Selector>,
+    /// The receiver's members that will hold the answer.
+    #[serde(default)]
+    pub fills: Vec<Ustr>,
 }
 
 /// A call by which a component keeps data or hands it on.
@@ -84,6 +90,10 @@ pub struct Component {
 pub enum Keeping {
     /// Gives a value, and the function that sets it.
     Pair,
+    /// Reducer, first value: gives a value, and the function that hands the reducer an action.
+    Reduced,
+    /// Does what that function does.
+    Act,
     /// Gives a box with its `value`, which can be assigned, `set` or provided.
     Cell,
     /// Gives what a box holds, and any other value as it is.
@@ -96,7 +106,7 @@ pub enum Keeping {
     Show,
     /// Makes a store of options or of a function's result. Calling what it gives, gives the store.
     Store,
-    /// Puts an object's entries into the store or the box that it came from.
+    /// Puts an object's entries into the store or the box that it came from, or into the receiver's member `with`.
     Merge,
     /// Gives what the page's own route has answered.
     RouteData,
@@ -106,6 +116,44 @@ pub enum Keeping {
     Include,
     /// Name, result: fills in the template that a tag of this name has.
     Tag,
+    /// Gives the instance of the class in the file beside the template.
+    Controller,
+    /// Object, name: people edit that field.
+    Edited,
+    /// Calls the function that `with` names, but only where a template is run by itself.
+    InPage,
+    #[serde(untagged)]
+    Shared(Sharing),
+}
+
+/// What a call does with the state that many components share.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sharing {
+    /// Makes a part of Redux's state, and the actions that change it.
+    Slice,
+    /// Runs the reducer of such an action.
+    Reduce,
+    /// Makes Redux's store of a reducer, or of a table of them.
+    Reducers,
+    /// Gives Redux's state, or what a function makes of it.
+    Select,
+    /// Gives an action to every reducer, or runs a thunk.
+    Dispatch,
+    /// Gives a component what the function of the call before makes of the state.
+    Connect,
+    /// Makes Vuex's store.
+    Modules,
+    /// Gives that store.
+    Whole,
+    /// Gives functions that stand for its members, as `mapState` does.
+    Map,
+    /// Runs one of its members.
+    Run,
+    /// Key, value: hands the value to the components inside.
+    Provide,
+    /// Gives what was provided under a key.
+    Inject,
 }
 
 /// The component that shows what a route's handler returns.

@@ -34,6 +34,8 @@ pub enum InputKind {
     Message,
     Argument,
     Stored,
+    /// What another window posts to a page.
+    WindowMessage,
 }
 
 /// A value that the caller chooses. A name that ends in `()` is a call's result.
@@ -108,6 +110,9 @@ pub struct Sink {
     /// The value is escaped there, or nearly always harmless, so only an input that is traced to it counts.
     #[serde(default)]
     pub escaped: bool,
+    /// The sink puts tags around the value, as one that renders Markdown does.
+    #[serde(default)]
+    pub adds_tags: bool,
     /// Where in a page it goes, if that is no text.
     pub place: Option<PagePlace>,
     /// It acts on all that is under the path, so that `..` alone does harm.

@@ -26,7 +26,7 @@ pub fn write(writer: &mut Writer) {
         }
     });
     elements::end_component(writer);
-    writer.page_scripts(page.scripts(), &[]);
+    writer.page_scripts(page.scripts(), &[], &[]);
 }
 
 /// The code between the two fences.

@@ -29,7 +29,7 @@ pub fn write(writer: &mut Writer, tag: &str, range: &Range<usize>, mut bindings:
             .is_some_and(|name| WORDS.raw_bindings.has_in_any_case(&camel_case(name)) || WORDS.raw_bindings.has(name))
     };
     for raw in bindings.extract_if(.., is_raw) {
-        writer.call("html", raw.value, &raw.range);
+        write_raw(writer, raw.value, &raw.range);
     }
     bindings.retain(|it| it.name.is_none_or(|name| !WORDS.idle_bindings.has(name)));
     let is_component = tag.starts_with(char::is_uppercase) || tag.contains(['-', '.']);
@@ -42,6 +42,20 @@ pub fn write(writer: &mut Writer, tag: &str, range: &Range<usize>, mut bindings:
     for link in bindings.into_iter().filter(|it| it.name.is_some_and(|name| WORDS.is_link(tag, name))) {
         writer.call("link", link.value, &link.range);
     }
+}
+
+/// `$$.edited` first says which field of the value, if any, the same component lets people edit.
+pub fn write_raw(writer: &mut Writer, value: Code, range: &Range<usize>) {
+    let is_read = |field: &&str| {
+        value
+            .text()
+            .split(|it| !scan::is_in_name(it) && it != '.')
+            .any(|chain| chain.strip_prefix(*field).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
+    };
+    if let Some((holder, field)) = writer.edited.iter().copied().find(is_read).and_then(|it| it.rsplit_once('.')) {
+        writer.call("edited", Code::made(&format!("{holder}, {}", quoted(field)), range.start), range);
+    }
+    writer.call("html", value, range);
 }
 
 /// Opens the function that a component's markup stands for. It is called again when the component's data changes.

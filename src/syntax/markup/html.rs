@@ -167,6 +167,21 @@ impl<'t> Page<'t> {
         self.tags.iter().filter_map(|tag| self.script_in(tag))
     }
 
+    /// The code of each event handler and `javascript:` address that names the page's address or a way to write HTML.
+    pub fn handlers(&self) -> Vec<Range<usize>> {
+        let handlers = self.tags.iter().flat_map(|tag| &tag.attributes).filter_map(|attribute| {
+            let value = attribute.value.clone()?;
+            let (name, written) = (self.at(&attribute.name), self.at(&value));
+            let code = written.strip_prefix("javascript:").or(is_handler(name).then_some(written))?;
+            let is_quoted = matches!(self.masked[value.start.saturating_sub(1)], b'"' | b'\'');
+            // A character reference would not parse.
+            let is_plain =
+                is_quoted && !["&quot;", "&amp;", "&#", "&lt;", "&gt;", "&apos;"].iter().any(|it| code.contains(it));
+            (is_plain && WORDS.handler_words.has_part_of(code)).then_some(value.end - code.len()..value.end)
+        });
+        handlers.collect()
+    }
+
     /// The last tag that starts at or before this offset.
     pub fn tag_before(&self, at: usize) -> Option<&Tag> {
         self.tags[..self.tags.partition_point(|tag| tag.range.start <= at)].last()
@@ -193,13 +208,20 @@ impl<'t> Page<'t> {
     }
 }
 
+fn is_handler(attribute: &str) -> bool {
+    attribute.get(..2).is_some_and(|it| it.eq_ignore_ascii_case("on"))
+        && attribute.len() > 4
+        && !attribute.contains('-')
+}
+
 /// The browser undoes the escaping before it runs a handler or a `javascript:` address.
 pub fn place_in_attribute(tag: &str, name: &str, before: &[u8]) -> Place {
     let starts = |text: &[u8], with: &[u8]| text.get(..with.len()).is_some_and(|it| it.eq_ignore_ascii_case(with));
     let before = before.trim_ascii_start();
-    let is_handler = starts(name.as_bytes(), b"on") && name.len() > 4 && !name.contains('-');
     match () {
-        () if is_handler || name.eq_ignore_ascii_case("srcdoc") || starts(before, b"javascript:") => Place::Script,
+        () if is_handler(name) || name.eq_ignore_ascii_case("srcdoc") || starts(before, b"javascript:") => {
+            Place::Script
+        }
         () if before.is_empty() && WORDS.is_link(tag, name) => Place::Link,
         () => Place::Text,
     }

@@ -52,6 +52,9 @@ pub fn write(writer: &mut Writer, is_template: bool) {
     let page = Page::read(text, &islands);
     if !islands.is_empty() {
         writer.begin_template();
+        if page.tags.is_empty() && !text.contains("extends") {
+            writer.code.push("'no tags';\n", 0);
+        }
         let (defined, exported, escapes) = Default::default();
         let mut template = Template { writer, page: &page, defined, exported, parent: None, escapes };
         islands.iter().for_each(|island| template.island(&island.range));

@@ -4,6 +4,7 @@
 //! Every position is then put back to where it stands in the file. In the rewritten code, `$$.html(value)` prints a
 //! value unescaped, and `queries/models/javascript/templates.toml` describes the other functions of `$$`.
 
+mod angular;
 mod astro;
 mod braces;
 mod code;
@@ -55,10 +56,13 @@ impl<'t> Rewritten<'t> {
             Dialect::Handlebars => handlebars::write(&mut writer),
             // Any engine may keep its templates in `.html` files.
             _ if dialect == Dialect::Jinja || has(&["{%"]) => jinja::write(&mut writer, true),
+            _ if words::WORDS.angular_signs.has_part_of(text) && !has(&["{{#", "<%"]) => angular::write(&mut writer),
             // Without an `include` it may be Underscore's, in which `<%-` is the form that escapes.
             _ if has(&["<%- include", "<% include"]) => ejs::write(&mut writer),
             _ if has(&["{{{", "{{#"]) => handlebars::write(&mut writer),
-            _ if has(&["{{", "<script", "<SCRIPT", "-html", "<!--"]) => {
+            _ if has(&["{{", "<script", "<SCRIPT", "-html", "<!--"])
+                || words::WORDS.handler_words.has_part_of(text) =>
+            {
                 jinja::write(&mut writer, has(&["|safe", "| safe"]))
             }
             _ => {}

@@ -135,7 +135,7 @@ pub fn write(writer: &mut Writer) {
     parent.into_iter().for_each(|(parent, range)| writer.extend(parent, &range));
     writer.code.push("\n}", writer.text.len());
     writer.end_function();
-    writer.page_scripts(scripts.into_iter(), &holes);
+    writer.page_scripts(scripts.into_iter(), &[], &holes);
 }
 
 impl Template<'_, '_> {

@@ -14,6 +14,7 @@ pub fn write(writer: &mut Writer) {
     let islands = braces::islands(writer, 0);
     let page = Page::read(writer.text, &islands);
     writer.note_page(&page);
+    writer.note_edited(&page, "bind:");
     let mut own = Vec::new();
     for (tag, script) in page.tags.iter().filter_map(|tag| Some((tag, page.script_in(tag)?))) {
         writer.note_language(&page, tag);
@@ -63,7 +64,7 @@ fn tag(writer: &mut Writer, island: &Island) -> Option<()> {
         // A comment.
         ('/', "") => {}
         ('/', _) => writer.close(word, range.end),
-        ('@', "html") if !rest.is_empty() => writer.call("html", writer.operand(&rest), range),
+        ('@', "html") if !rest.is_empty() => elements::write_raw(writer, writer.operand(&rest), range),
         ('@', "const") => writer.add(writer.copy(&rest).between("const ", "\n;", range)),
         ('@', "render") => writer.statement(writer.operand(&rest), range.end),
         ('@', "debug" | "attach") | (':', "else" | "catch") => {}

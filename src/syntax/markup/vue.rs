@@ -14,6 +14,7 @@ const DEFAULT_EXPORT: &str = "export default";
 pub fn write(writer: &mut Writer) {
     let (text, page) = (writer.text, Page::read(writer.text, &[]));
     writer.note_page(&page);
+    writer.note_edited(&page, "v-model");
     let (mut setups, mut options) = (Vec::new(), "{}");
     for (tag, script) in page.tags.iter().filter_map(|tag| Some((tag, page.script_in(tag)?))) {
         writer.note_language(&page, tag);

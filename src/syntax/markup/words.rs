@@ -26,6 +26,10 @@ pub struct Words {
     pub writing_names: List,
     pub writing_calls: List,
     pub elements: List,
+    pub rendering_options: List,
+    pub handler_words: List,
+    pub angular_signs: List,
+    pub trusting_words: List,
 }
 
 #[derive(Deserialize)]

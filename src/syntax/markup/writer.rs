@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::code::Code;
 use super::html::{Island, Page, Place, Role, Tag};
-use super::scan::quoted;
+use super::scan::{is_in_name, quoted};
 use crate::syntax::facts::Dialect;
 use crate::syntax::limits::MAX_DEPTH;
 
@@ -22,6 +22,8 @@ pub struct Writer<'t> {
     pub scripts: Vec<Range<usize>>,
     /// The grammar that reads the code.
     pub grammar: Dialect,
+    /// The fields that a component binds in both directions, as it spells them.
+    pub edited: Vec<&'t str>,
     blocks: Vec<Block<'t>>,
     statements: usize,
     /// What has been printed as text since the last change of scope.
@@ -48,6 +50,7 @@ impl<'t> Writer<'t> {
             comments: Vec::new(),
             scripts: Vec::new(),
             grammar: Dialect::JavaScript,
+            edited: Vec::new(),
             blocks: Vec::new(),
             statements: 0,
             printed: FxHashSet::default(),
@@ -228,20 +231,40 @@ impl<'t> Writer<'t> {
         self.scripts.push(range.clone());
     }
 
-    /// The scripts that the browser runs, as one function. They share their variables, as in the page.
-    pub fn page_scripts(&mut self, scripts: impl Iterator<Item = Range<usize>>, islands: &[Island]) {
+    /// The scripts and the event handlers that the browser runs, as one function. They share their variables, as in the page.
+    pub fn page_scripts(
+        &mut self,
+        scripts: impl Iterator<Item = Range<usize>>,
+        handlers: &[Range<usize>],
+        islands: &[Island],
+    ) {
         let scripts: Vec<_> = scripts.filter(|script| !self.text[script.clone()].trim().is_empty()).collect();
-        if let (Some(first), Some(last)) = (scripts.first(), scripts.last()) {
-            self.code.push("export function $$script() {\n", first.start);
+        let all = || scripts.iter().chain(handlers);
+        if let Some((start, end)) = all().map(|it| it.start).min().zip(all().map(|it| it.end).max()) {
+            self.code.push("export function $$script() {\n", start);
             scripts.iter().for_each(|script| self.script(script, islands));
-            self.code.push("}\n", last.end);
+            for handler in handlers {
+                self.code.push("(function $$handler(event) {\n", handler.start);
+                self.script(handler, islands);
+                self.code.push("})();\n", handler.end);
+            }
+            self.code.push("}\n", end);
         }
+    }
+
+    /// Notes the fields that the attributes which start so let people edit.
+    pub fn note_edited(&mut self, page: &Page<'t>, binding: &str) {
+        let all = page.tags.iter().flat_map(|tag| &tag.attributes);
+        let values = all.filter(|it| page.at(&it.name).starts_with(binding)).filter_map(|it| it.value.as_ref());
+        let is_name = |part: &str| part.starts_with(char::is_alphabetic) && part.chars().all(is_in_name);
+        let fields = values.map(|value| page.at(value).trim_matches(['{', '}', ' ']));
+        self.edited.extend(fields.filter(|field| field.contains('.') && field.split('.').all(is_name)));
     }
 
     /// What a page holds besides its template: its comments, its scripts, and what a library in it writes as HTML.
     pub fn rest_of_page(&mut self, page: &Page, islands: &[Island]) {
         self.note_page(page);
-        self.page_scripts(page.scripts(), islands);
+        self.page_scripts(page.scripts(), &page.handlers(), islands);
         for attribute in page.tags.iter().flat_map(|tag| &tag.attributes) {
             let is_plain = |value: &&Range<usize>| !page.at(value).contains(['{', '<']);
             if let ("v-html" | "x-html", Some(value)) =

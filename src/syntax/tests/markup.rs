@@ -7,8 +7,9 @@ use crate::syntax::Lines;
 use crate::syntax::ir::Expr;
 use crate::syntax::outline::visit_block;
 
-const SAMPLES: [(&str, &str); 7] = [
+const SAMPLES: [(&str, &str); 8] = [
     ("page.html", include_str!("samples/page.html")),
+    ("angular.html", include_str!("samples/angular.html")),
     ("page.ejs", include_str!("samples/page.ejs")),
     ("page.hbs", include_str!("samples/page.hbs")),
     ("page.pug", include_str!("samples/page.pug")),
@@ -152,5 +153,23 @@ proptest! {
         for span in facts.functions.iter().map(|function| &function.header.span).chain(&facts.broken).chain(comments) {
             prop_assert!(lines.text(*span).is_some(), "{span:?}");
         }
+        for function in &facts.functions {
+            let mut spans = Vec::new();
+            visit_block(&function.body().statements, &mut |expr| match expr {
+                Expr::Call(call) => spans.push(call.span),
+                Expr::Assign(assign) => spans.push(assign.span),
+                Expr::Member(.., span) | Expr::Index(.., span) => spans.push(*span),
+                _ => {}
+            });
+            // What is absent has no line.
+            prop_assert!(spans.iter().all(|span| span.line == 0 || lines.text(*span).is_some()), "{spans:?}");
+        }
+    }
+
+    #[test]
+    fn a_byte_order_mark_and_other_line_ends_change_no_markups_facts((name, source) in mutated()) {
+        let encoded = |source: &str| postcard::to_stdvec(&read(name, source)).unwrap();
+        let saved = format!("\u{feff}{}", source.replace('\n', "\r\n"));
+        prop_assert!(encoded(&saved) == encoded(&source));
     }
 }
