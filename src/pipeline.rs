@@ -16,6 +16,7 @@ mod jobs;
 mod links;
 mod memory;
 mod outcome;
+mod own_rows;
 mod panics;
 mod parsing;
 mod policy;
@@ -78,6 +79,8 @@ pub struct Request {
     pub local: bool,
     /// A scope file to use in place of the snapshot's own.
     pub scope: Option<std::path::PathBuf>,
+    /// A further model, by its path and text, which `explain` tries out.
+    pub tried_model: Option<crate::rules::RuleFile>,
     /// Set from another thread, it ends the run early with an error.
     pub cancel: Cancel,
 }
@@ -177,7 +180,7 @@ impl Pipeline {
         let mut all = open_all([&plan.tip].into_iter().chain(&plan.bases).chain(&trusted).collect())?;
 
         let governing = &all[if trusted.is_some() { all.len() - 1 } else { 0 }];
-        let policy = Policy::read(&governing.snapshot, memory.rules.clone());
+        let policy = Policy::read(&governing.snapshot, memory.rules.clone(), request.tried_model.clone());
         let policy = if governing.commit.is_some() {
             policy.with_context(|| format!("in {}", governing.name))?
         } else {
@@ -244,6 +247,7 @@ impl Run<'_> {
             rules: policy.rules.clone(),
             local: Default::default(),
         };
+        outcome.notices.extend(own_rows::notices(&evidence(0), &base_evidence));
         // A base keeps its own: when a change mends a flow and leaves the match, that must find its partner.
         crate::findings::drop_covered_matches(&mut outcome.tip.findings);
         leaks.add_to(&mut outcome);

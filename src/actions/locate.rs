@@ -34,10 +34,15 @@ pub fn hex_of(key: &str) -> Option<String> {
 
 /// The run that has the finding with this key, and its index among the tip's findings.
 pub fn locate(pipeline: &Pipeline, key: &str, change: Change) -> Result<(Outcome, usize)> {
+    locate_with_change(pipeline, key, change).map(|(outcome, index, _)| (outcome, index))
+}
+
+/// The same, with the change that the run was of.
+pub fn locate_with_change(pipeline: &Pipeline, key: &str, change: Change) -> Result<(Outcome, usize, Change)> {
     let Some(hex) = hex_of(key) else { bail!("`{key}` is no key: give a finding's key, or the start of its hex part") };
     let mut searched: Vec<String> = Vec::new();
     for (attempt, change) in places_to_look(pipeline.workspace(), change).enumerate() {
-        let outcome = match pipeline.run(&Request { change, ..Request::local(None) }) {
+        let outcome = match pipeline.run(&Request { change: change.clone(), ..Request::local(None) }) {
             // The last report may name commits that have since been pruned.
             Err(_) if attempt > 0 => continue,
             outcome => outcome?,
@@ -47,7 +52,7 @@ pub fn locate(pipeline: &Pipeline, key: &str, change: Change) -> Result<(Outcome
             (0..findings.len()).filter(|&index| findings[index].identity.hex.starts_with(&hex)).collect();
         match found[..] {
             [] => searched.push(outcome.tip.name),
-            [index] => return Ok((outcome, index)),
+            [index] => return Ok((outcome, index, change)),
             _ => {
                 let keys: Vec<String> = found.iter().take(10).map(|&index| findings[index].key()).collect();
                 bail!(
@@ -92,7 +97,8 @@ fn in_this_clone(workspace: &Workspace, change: Change) -> Change {
 fn places_to_look(workspace: &Workspace, named: Change) -> impl Iterator<Item = Change> {
     let git = workspace.git().filter(|_| matches!(named, Change::Everything));
     let recent = match git {
-        Some(_) => [Change::Unpushed].into_iter().chain(last_changes(workspace)).collect(),
+        // A lesser finding shows only where there is no base.
+        Some(_) => [Change::Unpushed].into_iter().chain(last_changes(workspace)).chain([Change::Everything]).collect(),
         None => vec![in_this_clone(workspace, named)],
     };
     recent.into_iter().chain(git.into_iter().filter_map(|git| whole_history(git).ok()))

@@ -4,9 +4,10 @@ pub mod decide;
 pub mod entitle;
 mod locate;
 pub mod model;
+pub mod teach;
 
 use anyhow::{Result, ensure};
-pub use locate::{hex_of, locate, locate_each, rule_named};
+pub use locate::{hex_of, locate, locate_each, locate_with_change, rule_named};
 
 /// The name that a person's act is recorded in.
 pub fn person(name: &str) -> Result<String> {

@@ -82,6 +82,8 @@ limits! {
     FailedTests: 128 "failed tests on one path",
     JoinedTests: 8 "results of tests in a list that is read as one",
     NamedFields: 3 "fields of a request that reach one sink alike",
+    Remarks: 24 "writes to logs and sessions, or answers, in one entry point",
+    Lessons: 6 "rows that `explain` tries",
     ListedPaths: 64 "paths in a list that middleware searches",
     Hurdles: 256 "calls in one entry point that may refuse the caller",
     ProbeFields: 64 "fields that a probe is told of",

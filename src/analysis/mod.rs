@@ -10,6 +10,7 @@ mod facts;
 mod hazards;
 mod interp;
 mod judged;
+mod lessons;
 mod limits;
 mod link;
 mod newcomer;
@@ -22,15 +23,18 @@ mod sql;
 mod taint;
 #[cfg(test)]
 mod tests;
+mod unseen;
 mod words;
 
 pub use diff::{does_nothing, flaws_against, may_move};
 pub use doubt::{Doubt, DoubtKind};
 pub use hazards::{End, Unproved, is_developers, unproved};
+pub use lessons::{Lesson, Sources, Unsettled, lessons};
 pub use output::*;
 pub use program::project::{FileRole, Project, Unit};
 pub use program::{Cancel, Flags, usage};
 pub use run::{Archive, Earlier, Work};
+pub use unseen::Unseen;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 

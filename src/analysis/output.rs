@@ -18,6 +18,9 @@ pub struct Analysis {
     pub limits: Vec<(Place, String)>,
     /// The functions in which those limits were met, or that they kept a run out of.
     pub limits_met: Vec<(Place, String)>,
+    /// The flaws of the lesser classes, which only a whole scan reports.
+    pub lesser: Vec<Flaw>,
+    pub unseen: super::Unseen,
     /// One for each entry point.
     pub(super) postures: Vec<Posture>,
     /// Each input that reaches a sink, with the defences on its way.
@@ -208,6 +211,8 @@ pub struct EntryPoint {
     pub method: String,
     /// With its mount prefixes, in the framework's own spelling (`/notes/:id`, `/notes/<int:id>`).
     pub route: String,
+    /// What keys hold in place of its label, where an earlier release knew less of its path.
+    pub keyed_as: Option<String>,
     pub handler_name: String,
     /// The whole handler, from its first decorator.
     pub handler: Place,
@@ -230,6 +235,7 @@ impl EntryPoint {
             registration: handler.clone(),
             handler,
             guards: Vec::new(),
+            keyed_as: None,
             conduct: Default::default(),
         }
     }

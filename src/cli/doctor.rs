@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::Exit;
+use crate::analysis::{Analysis, Place};
 use crate::config::GateMode;
 use crate::pipeline::{Gap, Outcome, Request};
 use crate::repo::{Workspace, hook};
 use crate::report::frameworks::Manifests;
-use crate::report::gap_location;
+use crate::report::{gap_location, other_languages};
 use crate::text::{BAD, DOUBTFUL, GOOD, count, shown, word};
 
 /// The most places that are named for one reason.
@@ -17,7 +18,7 @@ const MOST_NAMED: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Name every file that was left out
+    /// Name every file, handler and route in each list
     #[arg(long)]
     all: bool,
 }
@@ -38,7 +39,8 @@ pub fn run(args: Args) -> Result<Exit> {
     super::print(&line(health, &about_hook))?;
     let outcome = pipeline.run(&Request::default())?;
     let limit = if args.all { usize::MAX } else { MOST_NAMED };
-    super::print(&[gate(&outcome), extent(&outcome), frameworks(&outcome), left_out(&outcome, limit)].concat())?;
+    super::print(&[gate(&outcome), extent(&outcome), frameworks(&outcome), own_rows(&outcome)].concat())?;
+    super::print(&[blind_spots(outcome.tip.analysis(), limit), left_out(&outcome, limit)].concat())?;
     Ok(Exit::stopped_if(health == Health::Problem))
 }
 
@@ -120,16 +122,74 @@ fn left_out(outcome: &Outcome, limit: usize) -> String {
     for gap in outcome.coverage.gaps() {
         by_reason.entry((gap.expected, &gap.reason)).or_default().push(gap);
     }
-    if by_reason.is_empty() {
+    let mut languages: Vec<_> = other_languages(outcome).into_iter().collect();
+    if by_reason.is_empty() && languages.is_empty() {
         return line(Health::Fine, "no source file is left out");
     }
-    let mut text = String::new();
+    languages.sort_by_key(|(_, paths)| std::cmp::Reverse(paths.len()));
+    let languages = languages.iter().map(|(name, paths)| match paths[..] {
+        [only] => format!("{name}: {only}"),
+        _ => format!("{name}: {}, such as {}", count(paths.len(), "file"), paths[0]),
+    });
+    let heading = "not analysed: code in other languages, which is searched only for secrets";
+    let mut text = listed(Health::Warning, heading, languages.collect(), limit);
     for ((expected, reason), gaps) in by_reason {
-        text += &line(if expected { Health::Fine } else { Health::Warning }, &format!("not analysed: {reason}"));
-        text.extend(gaps.iter().take(limit).map(|gap| format!("{:11}{}\n", "", shown(&gap_location(gap)))));
-        if gaps.len() > limit {
-            text += &format!("{:11}... and {} more, which --all names\n", "", gaps.len() - limit);
-        }
+        let places = gaps.iter().map(|gap| gap_location(gap)).collect();
+        // Code of a type that bugb does not read stops nothing, and still is not fine.
+        let is_fine = expected && !reason.contains("does not read");
+        text += &listed(
+            if is_fine { Health::Fine } else { Health::Warning },
+            &format!("not analysed: {reason}"),
+            places,
+            limit,
+        );
     }
     text
+}
+
+/// Nothing for an empty list.
+fn listed(health: Health, heading: &str, items: Vec<String>, limit: usize) -> String {
+    let mut text = if items.is_empty() { String::new() } else { line(health, heading) };
+    text.extend(items.iter().take(limit).map(|item| format!("{:11}{}\n", "", shown(item))));
+    if items.len() > limit {
+        text += &format!("{:11}... and {} more, which --all names\n", "", items.len() - limit);
+    }
+    text
+}
+
+fn own_rows(outcome: &Outcome) -> String {
+    let rows: usize = outcome.rules.rules().models.own.iter().map(|model| model.rows.len()).sum();
+    let troubles = outcome.notices.iter().filter(|notice| notice.starts_with(".bugb/"));
+    match troubles.map(|notice| line(Health::Warning, notice)).collect::<String>() {
+        text if text.is_empty() && rows > 0 => {
+            line(Health::Fine, &format!("each name in the project's {} is in use", count(rows, "own row")))
+        }
+        text => text,
+    }
+}
+
+fn blind_spots(analysis: &Analysis, limit: usize) -> String {
+    let (unseen, at) = (&analysis.unseen, |place: &Place| format!("{}:{}", place.path, place.span.line));
+    let named = |all: &[(Place, String)]| all.iter().map(|(place, name)| format!("{name} ({})", at(place))).collect();
+    let unrouted = format!(
+        "no route was seen to reach {}: inputs are followed there, but guards are not judged",
+        count(unseen.unrouted.len(), "handler")
+    );
+    let mut by_taker: BTreeMap<Option<&str>, Vec<_>> = BTreeMap::new();
+    unseen.dead_ends.iter().for_each(|end| by_taker.entry(end.taker.as_deref()).or_default().push(end));
+    let mut by_taker: Vec<_> = by_taker.into_iter().collect();
+    by_taker.sort_by_key(|(_, ends)| std::cmp::Reverse(ends.len()));
+    let takers = by_taker.iter().map(|(taker, ends)| {
+        let fate = taker.map_or("is not seen to be read".to_owned(), |taker| format!("ends in {taker}"));
+        let more = if ends.len() > 1 { format!(" and {} more", ends.len() - 1) } else { String::new() };
+        format!("it {fate}: {} ({}){more}", ends[0].route, at(&ends[0].place))
+    });
+    let dead_ends = format!(
+        "the input of {} leads to no query and no sink: a row in .bugb/models/ can say what takes it",
+        count(unseen.dead_ends.len(), "route")
+    );
+    let roleless = format!("no role was seen to be asked for on {}", count(unseen.roleless.len(), "admin route"));
+    [(unrouted, named(&unseen.unrouted)), (dead_ends, takers.collect()), (roleless, named(&unseen.roleless))]
+        .map(|(heading, items)| listed(Health::Warning, &heading, items, limit))
+        .concat()
 }

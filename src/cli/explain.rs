@@ -4,8 +4,9 @@ use anyhow::Result;
 
 use super::Exit;
 use super::triage::ChangeArgs;
-use crate::actions::{hex_of, locate, rule_named};
+use crate::actions::{hex_of, locate_with_change, rule_named, teach};
 use crate::pipeline::Request;
+use crate::repo::Workspace;
 use crate::report::{self, Report};
 use crate::rules::catalogue::{Catalogue, Rule};
 use crate::rules::page::page;
@@ -30,8 +31,13 @@ pub fn run(args: Args) -> Result<Exit> {
         let outcome = pipeline.run(&Request { change: args.change.change(), ..Request::default() })?;
         return print_page(rule_named(subject, outcome.rules.catalogue())?);
     }
-    let (outcome, index) = locate(pipeline, subject, args.change.change())?;
+    let (outcome, index, change) = locate_with_change(pipeline, subject, args.change.change())?;
     super::print(&Report::new(&outcome, report::Options::default()).explain(index))?;
+    // Printed last, since each row that is tried takes a whole analysis.
+    let trial = super::pipeline_for(Workspace::open(pipeline.workspace().root())?, false);
+    if let Some((lesson, path)) = teach::settling_row(trial, &outcome, &outcome.tip.findings[index], &change)? {
+        super::print(&report::lesson(&lesson, &path))?;
+    }
     Ok(Exit::Clean)
 }
 

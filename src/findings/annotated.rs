@@ -91,6 +91,7 @@ fn declared_finding(
         secret: None,
         sight: None,
         can_stop: false,
+        is_lesser: false,
         new: true,
         verdict: Verdict {
             status: Status::Declared,

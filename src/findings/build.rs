@@ -36,7 +36,8 @@ impl Finding {
             guards: flaw.guards,
             secret: None,
             sight: None,
-            can_stop,
+            can_stop: can_stop && !rule.lesser,
+            is_lesser: rule.lesser,
             new: true,
             verdict: Verdict { status: Status::Traced, confidence: flaw.confidence, doubt, trace: flaw.trace },
         }
@@ -69,7 +70,8 @@ impl Finding {
             guards: Vec::new(),
             secret: found.secret.clone(),
             sight: None,
-            can_stop,
+            can_stop: can_stop && !rule.lesser,
+            is_lesser: rule.lesser,
             new: true,
             verdict: Verdict { status: Status::Matched, confidence, doubt, trace: vec![step] },
         }

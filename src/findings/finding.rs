@@ -30,6 +30,8 @@ pub struct Finding {
     pub sight: Option<Sight>,
     /// False in test, vendored and generated files, secrets apart.
     pub can_stop: bool,
+    /// Its rule is one that only whole scans report. It cannot stop.
+    pub is_lesser: bool,
     pub new: bool,
     pub verdict: Verdict,
 }

@@ -18,7 +18,8 @@ pub fn short_hash(parts: &[&str]) -> String {
 
 impl Identity {
     pub fn of_flaw(flaw: &Flaw) -> Self {
-        let stem = short_hash(&[&flaw.rule, &flaw.entry.label(), &flaw.source_shape, &flaw.sink_shape]);
+        let entry = flaw.entry.keyed_as.clone().unwrap_or_else(|| flaw.entry.label());
+        let stem = short_hash(&[&flaw.rule, &entry, &flaw.source_shape, &flaw.sink_shape]);
         let flow = short_hash(&[&flaw.rule, &source_by_position(flaw), &flaw.sink_shape]);
         // The detail starts with the function's name.
         let words: Vec<&str> = flaw

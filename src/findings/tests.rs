@@ -18,6 +18,7 @@ fn flaw(route: &str, source: &str, detail: &str, path: &str, line: u32) -> Flaw 
         handler: place.clone(),
         registration: place.clone(),
         guards: Vec::new(),
+        keyed_as: None,
         conduct: Default::default(),
     };
     Flaw {

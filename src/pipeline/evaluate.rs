@@ -26,7 +26,9 @@ impl Evidence<'_> {
         flaws.extend(lost);
         gaps.extend(self.add_unproved(bases, &mut flaws));
         let has_own_flaws = flaws == self.scan.analysis.flaws;
+        flaws.extend(self.scan.analysis.lesser.iter().filter(|it| bases.is_empty() && self.serves(&it.entry)).cloned());
         let mut evaluated = self.with_flaws(flaws, more)?;
+        evaluated.findings.retain(|it| !it.is_lesser || bases.is_empty());
         let count = evaluated.findings.len();
         self.drop_judged_matches(bases, &mut evaluated.findings);
         evaluated.is_as_if_alone = has_own_flaws && count == evaluated.findings.len();
@@ -69,6 +71,7 @@ impl Evidence<'_> {
             secrets,
             is_as_if_alone: true,
             entry_points: entry_points.clone(),
+            scan: self.scan.clone(),
             model,
             records: Records::of(snapshot),
             exclusions: None,
@@ -96,6 +99,9 @@ impl Evidence<'_> {
         }
         for (path, matched, function) in &self.scan.matches {
             let rule = rule(self.rules.catalogue(), &matched.rule)?;
+            if rule.lesser && !self.is_application(path) {
+                continue;
+            }
             let mut finding = Finding::of_match(path, matched, function.as_ref(), rule, self.is_application(path));
             // No trace shows that a match is deployed, and here its place says that it is not.
             if roles::is_for_development(path) {

@@ -33,7 +33,7 @@ pub(super) struct Gathered<'a> {
 pub(super) struct Evidence<'a> {
     pub side: &'a Side,
     pub inventory: &'a Inventory<'a>,
-    pub scan: &'a Scan,
+    pub scan: &'a Arc<Scan>,
     pub searched: &'a Results<Searched>,
     /// The facts that this run loaded or parsed. The store cannot give the latter back until the run ends.
     pub parsed: &'a Results<Parsed>,

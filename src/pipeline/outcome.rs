@@ -63,6 +63,7 @@ pub struct Evaluated {
     /// Comparing it with its bases added, changed and dropped none of its findings.
     pub(super) is_as_if_alone: bool,
     pub entry_points: Vec<EntryPoint>,
+    pub(super) scan: Arc<super::scan_result::Scan>,
     pub model: ThreatModel,
     pub records: Records,
     /// The scope file's `asset` and `path` exclusions. `None` when no scope is documented.
@@ -125,6 +126,10 @@ impl Coverage {
 }
 
 impl Evaluated {
+    pub fn analysis(&self) -> &crate::analysis::Analysis {
+        &self.scan.analysis
+    }
+
     pub fn is_index(&self) -> bool {
         self.name == super::change::INDEX
     }

@@ -9,6 +9,7 @@ use super::change::Side;
 use super::roles::Marks;
 use crate::config::{SETTINGS_FILE, Settings};
 use crate::repo::{File, Snapshot};
+use crate::rules::RuleFile;
 
 pub(super) struct Policy {
     pub settings: Settings,
@@ -20,10 +21,10 @@ pub(super) struct Policy {
 
 impl Policy {
     /// `earlier` is kept if the project's own rules are still the same, which spares loading them again.
-    pub fn read(snapshot: &Snapshot, earlier: Option<Arc<RuleSet>>) -> Result<Self> {
+    pub fn read(snapshot: &Snapshot, earlier: Option<Arc<RuleSet>>, tried: Option<RuleFile>) -> Result<Self> {
         let settings = read_settings(snapshot)?;
         let text = |file: &File| Ok((file.path.clone(), snapshot.text(&file.path)?.unwrap_or_default()));
-        let own = rule_files(snapshot).map(text).collect::<Result<Vec<_>>>()?;
+        let own = rule_files(snapshot).map(text).chain(tried.map(Ok)).collect::<Result<Vec<_>>>()?;
         let rules = match earlier.filter(|rules| rules.own == own) {
             Some(rules) => rules,
             None => Arc::new(RuleSet::new(own)?),

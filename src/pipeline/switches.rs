@@ -36,6 +36,9 @@ impl Policy {
         for file in rule_files(tip).filter(is_added_model) {
             changes.push(setting(&file.path, "this change adds a model, which can declare values safe".to_owned()));
         }
+        for file in rule_files(tip).filter(|file| file.path.starts_with(MODELS) && is_changed(&file.path)) {
+            changes.extend(super::own_rows::added(&file.path, tip, base));
+        }
         let marks: Vec<_> = self.marks.0.iter().filter(|mark| mark.is_set && is_changed(&mark.file)).collect();
         let old = if marks.is_empty() { Marks::default() } else { Marks::read(base) };
         for mark in marks {

@@ -2,7 +2,8 @@
 
 use super::diagnostic::PROSE_WIDTH;
 use super::{Report, Row};
-use crate::text::{BOLD, shown, word, wrap};
+use crate::analysis::Lesson;
+use crate::text::{BOLD, printable, shown, word, wrap};
 use crate::triage::{Assessment, Item, MinPrivilege, NOTICE};
 
 impl Report<'_> {
@@ -25,6 +26,18 @@ impl Report<'_> {
         parts.push(wrap(NOTICE, PROSE_WIDTH) + "\n");
         parts.join("\n")
     }
+}
+
+/// The row that settles a finding, as a file to save at `path`.
+pub fn lesson(lesson: &Lesson, path: &str) -> String {
+    let (function, claim) = (shown(&lesson.function), &lesson.claim);
+    let advice = format!(
+        "This hangs on `{function}`, which bugb did not understand. If you have read it, and it {claim}, save this as \
+         {path}. bugb has tried the row, and the finding then goes. The push that adds it lists it as a lift."
+    );
+    let model: String = lesson.model.lines().map(|line| format!("{}\n", printable(line))).collect();
+    let [advice, model] = [(wrap(&advice, PROSE_WIDTH), "  "), (model, "    ")].map(|it| textwrap::indent(&it.0, it.1));
+    format!("\n{BOLD}Teach bugb{BOLD:#}\n{advice}\n\n{model}")
 }
 
 pub(super) fn fields(title: &str, fields: Vec<(&str, String)>) -> String {

@@ -25,7 +25,9 @@ mod terminal;
 
 use commands::Project;
 use excerpt::Sources;
+pub use explain::lesson;
 use groups::Groups;
+pub use html::other_languages;
 pub use markdown::code as markdown_code;
 use rustc_hash::{FxHashMap, FxHashSet};
 pub use summary::gap_location;

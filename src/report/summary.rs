@@ -206,6 +206,7 @@ impl Row<'_> {
             None if finding.verdict.status == Status::Declared => {
                 "does not stop: only an annotation declares it, and declaring a weakness stops nothing".to_owned()
             }
+            None if finding.is_lesser => "does not stop: only whole scans report this rule".to_owned(),
             None if !finding.can_stop && finding.entry.is_some() => {
                 "does not stop: its entry point is not one of the application's".to_owned()
             }

@@ -47,6 +47,9 @@ pub struct Rule {
     /// Such as `CWE-89`.
     pub cwe: Vec<String>,
     pub severity: Severity,
+    /// Only a scan with no base reports it, and it neither stops a push nor is asked about.
+    #[serde(default)]
+    pub lesser: bool,
     /// What the flaw is and what it costs, in a paragraph.
     pub description: String,
     /// How to repair it, in a sentence or two.

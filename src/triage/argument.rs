@@ -207,7 +207,7 @@ fn weak_evidence(case: &Case) -> Option<Exchange> {
             format!("Only the annotation at {place} says so: bugb has traced no path to it."),
             format!("The project's own authors wrote it, and have not withdrawn it. If true, it lets a caller {gain}."),
         ),
-        _ if !finding.can_stop => (
+        _ if !finding.can_stop && !finding.is_lesser => (
             format!("{} is test, vendored or generated code, and need not run in production.", finding.place.path),
             format!("Nothing in the repository shows that it is left out of what is deployed. {evidence}"),
         ),

@@ -37,6 +37,7 @@ fn finding(on_every_path: bool) -> Finding {
         handler: place("shop/web.py", 3),
         registration: place("shop/web.py", 3),
         guards: vec![guard.clone()],
+        keyed_as: None,
         conduct: Default::default(),
     };
     Finding {
@@ -55,6 +56,7 @@ fn finding(on_every_path: bool) -> Finding {
         secret: None,
         sight: None,
         can_stop: true,
+        is_lesser: false,
         new: true,
         verdict: Verdict { status: Status::Traced, confidence: Confidence::High, doubt: None, trace: Vec::new() },
     }

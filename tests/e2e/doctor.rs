@@ -46,3 +46,21 @@ fn names_what_it_could_not_read() {
     let printed = project.bugb(&["doctor"]).expect_text("cannot read a manifest: package.json");
     printed.expect_text("not analysed: binary").expect_text("data.py").expect_text("no push is stopped");
 }
+
+#[test]
+fn names_the_handlers_inputs_routes_and_files_that_it_cannot_vouch_for() {
+    let app = "const app = require('express')(), ledger = require('ledger-client'), fs = require('fs');
+        const staff = (req, res, next) => (req.user.role === 'admin' ? next() : res.sendStatus(403));
+        app.post('/admin/purge', (req, res) => { fs.rmSync('/tmp/cache'); res.end(); });
+        app.post('/admin/reset', staff, (req, res) => { fs.rmSync('/tmp/cache'); res.end(); });
+        app.post('/admin/login', (req, res) => res.end());
+        app.post('/pay', (req, res) => { ledger.post(req.body.sum); res.end(); });
+        exports.forgotten = (req, res) => res.json(req.query.x);";
+    let project = Project::folder();
+    project.write_all(&[("app.js", app), ("legacy/pay.php", "<?php echo 1;")]);
+    let printed = project.bugb(&["doctor"]).expect_text("reach 1 handler").expect_text("forgotten (app.js:7)");
+    let printed =
+        printed.expect_text("ends in `post()` of ledger-client: POST /pay").expect_text("PHP: legacy/pay.php");
+    let printed = printed.expect_text("on 1 admin route").expect_text("POST /admin/purge");
+    assert!(!printed.stdout.contains("no source file is left out"));
+}

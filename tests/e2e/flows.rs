@@ -21,6 +21,16 @@ const KEYS: &str = include_str!("../formats/keys-1.txt");
 
 const GUARDS: [(&str, &str); 3] = [("authentication", "authentication"), ("role", "role"), ("object_check", "object")];
 
+const LESSER: [&str; 7] = [
+    "file-probing",
+    "log-injection",
+    "trust-boundary",
+    "cleartext-password",
+    "weak-password-hash",
+    "sensitive-data-exposure",
+    "missing-csrf-protection",
+];
+
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path())
 }
@@ -81,7 +91,13 @@ fn differences(folder: &Path) -> Vec<String> {
     assert!(!expected.is_empty(), "{} expects nothing", folder.display());
     let report = project.bugb(&["triage", "--format", "json"]).json();
     let findings = report["findings"].as_array().unwrap().iter();
-    let findings: Vec<_> = findings.filter(|finding| finding["verdict"]["status"] == "traced").collect();
+    // Only the fixtures that are about the lesser classes mark them.
+    let is_about_lesser = folder.parent().unwrap().ends_with("lesser");
+    let counts = |finding: &&Value| match LESSER.contains(&text(finding, "/rule")) {
+        true => is_about_lesser,
+        false => finding["verdict"]["status"] == "traced",
+    };
+    let findings: Vec<_> = findings.filter(counts).collect();
     found.extend(
         findings.iter().map(|it| format!("{} {}, {}", place(it), text(it, "/rule"), text(it, "/verdict/confidence"))),
     );
@@ -137,4 +153,9 @@ fn calls_find_their_code_through_injectors_folders_added_members_and_hooks() {
 #[test]
 fn data_is_followed_into_templates_and_components() {
     check("pages");
+}
+
+#[test]
+fn whole_scans_report_the_lesser_classes_and_spare_their_safe_twins() {
+    check("lesser");
 }

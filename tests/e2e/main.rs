@@ -62,6 +62,7 @@ mod settings;
 mod silence;
 mod stand_in;
 mod support;
+mod teaching;
 mod terminal;
 mod threat_model;
 mod walkthrough;

@@ -114,3 +114,15 @@ fn an_agent_is_given_the_code_that_would_settle_a_question() {
     assert!(question["spans"][0]["code"].as_str().unwrap().contains("import vendor_kit"), "{answer}");
     assert!(!answer.contains("plum-tart"));
 }
+
+#[test]
+fn a_lesser_finding_is_for_whole_scans_and_neither_stops_a_push_nor_is_asked() {
+    let app = "require('express')().get('/a', (req, res) => { console.log('a ' + req.query.q); res.end(); });";
+    let project = Project::published(&[("bugb.toml", "[gate]\nseverity = 'low'\nquestions = 'stop'\n")]);
+    project.commit(&[("app.js", app)]);
+    project.bugb(&["triage"]).expect_status(0).expect_text("1 log-injection");
+    let key = project.findings()[0]["key"].as_str().unwrap().to_owned();
+    project.bugb(&["explain", &key]).expect_status(0).expect_text("only whole scans");
+    project.bugb(&["triage", "--range", "HEAD~1..HEAD"]).expect_status(0);
+    assert!(project.findings().is_empty());
+}

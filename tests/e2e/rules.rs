@@ -71,7 +71,11 @@ fn each_rule_reports_its_flawed_examples() {
 
 #[test]
 fn no_rule_reports_a_repaired_example() {
-    let noisy = examples_where(|_, language, example| !reported(language, &example.repaired).is_empty());
+    // A short example sets up no CSRF protection unless that is its subject.
+    let counts = |rule: &String, id: &String| rule == id || rule != "missing-csrf-protection";
+    let noisy = examples_where(|id, language, example| {
+        reported(language, &example.repaired).iter().any(|rule| counts(rule, id))
+    });
     assert_eq!(noisy, [""; 0]);
 }
 

@@ -56,6 +56,8 @@ def _claimed(table: str, row: Row) -> tuple[list[str], str]:
             return ["sql-injection"], "result" if row.get("with") == "copy" else row.get("with", "return")
         case "builtin" if row["does"] == "format-sql":
             return ["sql-injection"], "result"
+        case "validator" if row.get("holds"):
+            return ["sql-injection"], "result"
         case "source" if row.get("text") and row.get("when") and not row.get("clears") and row["kind"] == "query":
             return ["nosql-injection"], "result"
         case "sink" if row.get("refuses_dots"):

@@ -97,7 +97,7 @@ def faults(runner: Runner, claim: Claim, proof: Row) -> Iterator[str]:
 def covers(entry: Row, claim: Claim) -> bool:
     # A document vouches only for the names that it lists, where a proof runs whatever its `*` finds.
     is_named = claim.name in entry["expanded"] or (
-        "url" not in entry and any(fnmatchcase(claim.name, name) for name in entry["expanded"] if name.endswith("*"))
+        "says" not in entry and any(fnmatchcase(claim.name, name) for name in entry["expanded"] if name.endswith("*"))
     )
     is_alike = entry.get("table", claim.table) == claim.table
     return is_named and is_alike and entry.get("conditional", claim.conditional) == claim.conditional
@@ -116,8 +116,8 @@ def prove(language: str, runners: dict[str, Runner], words: list[str], counts: C
             yield f"{claim}: it can silence a finding, and {language}.toml has neither a proof nor a document for it"
         elif entry in listed["documents"]:
             counts["cited"] += 1
-            if not (entry.get("url", "").startswith("https://") and entry.get("says")):
-                yield f"{claim}: a document needs a `url` and what it `says`"
+            if not ((entry.get("source") or entry.get("url", "").startswith("https://")) and entry.get("says")):
+                yield f"{claim}: a document needs a `source` or a `url`, and what it `says`"
         elif not words or any(word in claim.name for word in words):
             counts["run"] += 1
             yield from (f"{claim}: {fault}" for fault in faults(runners[entry.get("runner", language)], claim, entry))

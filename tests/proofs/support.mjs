@@ -83,6 +83,21 @@ export async function queried(value) {
   return (await (await served(queried, setUp, `/?${lib("qs").stringify({ field: value })}`)).json()).field;
 }
 
+/** The field as a handler of Hono reads it behind the validator, whose schema asks for a number. */
+export async function heldByHono(validator, part, value, schema = lib("zod").object({ field: lib("zod").coerce.number() })) {
+  const application = new (lib("hono").Hono)().post("/", validator(part, schema), (c) => c.json(c.req.valid(part)));
+  const sent = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify({ field: value }) };
+  const response = await application.request(`/?${new URLSearchParams({ field: value })}`, sent);
+  return response.ok ? (await response.json()).field : undefined;
+}
+
+/** The same behind celebrate. */
+export function celebrated(part, value) {
+  const [{ celebrate, Joi }, request] = [lib("celebrate"), { method: "POST", [part]: { field: value } }];
+  const middleware = celebrate({ [part]: { field: Joi.number() } });
+  return new Promise((resolve) => middleware(request, {}, (error) => resolve(error ? undefined : request[part].field)));
+}
+
 /** The response that a method of Express makes of the value. */
 export function answered(method, value) {
   const setUp = (application) => application.get("/", (request, response) => response[method](request.query.text));

@@ -75,6 +75,13 @@ def declared(base: Any, field: Any, data: dict[str, Any]) -> Any:
     )
 
 
+def self_filled(base: Any, data: dict[str, Any]) -> Any:
+    """What a form with the one field `name` takes from a request by itself."""
+    with application.test_request_context(method="POST", data=data):
+        form = type("Form", (base,), {"name": wtforms.StringField()})(meta={"csrf": False})
+        return form.data if form.validate() else None
+
+
 def multipart(filename: str) -> dict[str, Any]:
     head = f'--cut\r\nContent-Disposition: form-data; name="file"; filename="{filename}"\r\n\r\n'
     return {"data": f"{head}text\r\n--cut--\r\n".encode(), "content_type": "multipart/form-data; boundary=cut"}

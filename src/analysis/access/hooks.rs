@@ -22,6 +22,7 @@ use crate::analysis::domain::label::{FunctionRef, Label};
 use crate::analysis::domain::value::{Args, Foreign, ObjectId, Truth, Value};
 use crate::analysis::interp::{AccessHooks, Called, Exit, Finished, Machine, Side};
 use crate::analysis::words::WORDS;
+use crate::rules::models::rows::Outcome;
 use crate::syntax::ir::Name;
 
 impl<P: WithAccess> AccessHooks<P> for AccessControl {
@@ -150,6 +151,10 @@ impl<P: WithAccess> AccessHooks<P> for AccessControl {
     fn calling(machine: &mut Machine<P>, node: &Arc<Foreign>, args: &Args) -> Option<Value> {
         guard_call(machine, node, args);
         accessed(machine, node, args)
+    }
+
+    fn taught_guard(machine: &mut Machine<P>, node: &Arc<Foreign>, args: &Args, on: Option<Outcome>) -> Option<Truth> {
+        super::taught::taught_guard(machine, node, args, on)
     }
 
     fn constructing(machine: &mut Machine<P>, class: ObjectId, args: &Args) {

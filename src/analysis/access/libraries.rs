@@ -25,7 +25,12 @@ pub(super) fn guard_call(machine: &mut Machine<impl WithAccess>, node: &Arc<Fore
     }
 }
 
-fn library_guard(machine: &mut Machine<impl WithAccess>, row: &Guard, node: &Foreign, args: &Args) -> Option<Passed> {
+pub(super) fn library_guard(
+    machine: &mut Machine<impl WithAccess>,
+    row: &Guard,
+    node: &Foreign,
+    args: &Args,
+) -> Option<Passed> {
     if machine.is_loading() || !machine.all_hold(&row.when, args) || machine.any_holds(&row.unless, args) {
         return None;
     }
@@ -53,7 +58,7 @@ fn library_guard(machine: &mut Machine<impl WithAccess>, row: &Guard, node: &For
     })
 }
 
-fn pass(machine: &mut Machine<impl WithAccess>, guard: Passed, args: &Args, how: (Basis, bool)) {
+pub(super) fn pass(machine: &mut Machine<impl WithAccess>, guard: Passed, args: &Args, how: (Basis, bool)) {
     refuse_unless(machine, &guard);
     note_library(machine, (guard.library.unwrap_or_default(), args), how, Some(&guard));
     machine.known.pass(guard);

@@ -12,6 +12,7 @@ mod outcome;
 mod records;
 mod refusals;
 mod state;
+mod taught;
 mod wholesale;
 
 pub use forms::fill_from_form;

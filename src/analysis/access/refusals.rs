@@ -175,7 +175,11 @@ pub(super) fn neglect_promise(machine: &mut Machine<impl WithAccess>, result: &V
 
 /// A call's result is thrown away.
 pub(super) fn discard(machine: &mut Machine<impl WithAccess>, value: &Value) {
+    let is_taught = |guard: &Passed| guard.library.is_some() && guard.at.site == machine.site;
     match (value.shapes(), value.truth()) {
+        ([Shape::Promise(result, gained)], _) if gained.guards.iter().any(is_taught) => {
+            neglect_promise(machine, result, gained);
+        }
         ([Shape::Promise(result, gained)], _)
             if is_named_check(
                 machine,

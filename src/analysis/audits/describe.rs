@@ -11,12 +11,14 @@ use crate::rules::models::rows::InputKind;
 
 pub fn entry_point(program: &Program, run: &EntryFacts) -> EntryPoint {
     let declared = &run.declared;
+    let handler_name = declared.function.map(|function| program.name(function)).unwrap_or_default();
     EntryPoint {
         kind: declared.kind,
         framework: declared.framework.to_string(),
         method: declared.method.clone(),
         route: declared.route.clone(),
-        handler_name: declared.function.map(|function| program.name(function)).unwrap_or_default(),
+        keyed_as: declared.keyed_as.as_ref().map(|label| label.replace("$handler", &handler_name)),
+        handler_name,
         handler: program.place(declared.handler),
         registration: program.place(declared.registration),
         guards: guards(program, run, &run.guards),

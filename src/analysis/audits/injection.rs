@@ -64,6 +64,7 @@ pub fn gather_from_loading(program: &Program, seen: &Seen, analysis: &mut Analys
                 handler,
                 registration: place,
                 guards: Vec::new(),
+                keyed_as: None,
                 conduct: Default::default(),
             };
             let excuse = flow.doubtful.then(|| (DoubtKind::Harm, flow_doubts::often_harmless(flow)));

@@ -1,6 +1,7 @@
 //! Joins the facts of one snapshot into flaws, with a file for each rule. Nothing here runs the interpreter.
 
 pub mod advice;
+mod blind_spots;
 mod circles;
 pub mod describe;
 mod entry;
@@ -12,11 +13,13 @@ mod guard_names;
 mod idor;
 mod idor_flaw;
 mod injection;
+mod lesser;
 mod missing_authentication;
 mod missing_authorization;
 pub mod missing_guard;
 mod neglected_guard;
 mod new_routes;
+mod own_rows;
 mod ownership;
 mod page_text;
 mod pages;
@@ -58,6 +61,9 @@ pub fn audit(program: &Program, facts: &SnapshotFacts) -> Analysis {
     listed.sort_by_key(|entry| (&entry.point.route, &entry.point.method, &entry.point.handler));
     (analysis.entry_points, analysis.postures) =
         listed.iter().map(|entry| (entry.point.clone(), posture::posture(program, entry))).unzip();
+    analysis.lesser = lesser::gather(program, &entries, &facts.resources);
+    blind_spots::gather(program, &listed, &mut analysis.unseen);
+    own_rows::gather(program, &mut analysis.unseen);
     let limits = facts.entries.iter().flat_map(|run| &run.seen.limits).chain(&facts.loading.limits);
     analysis.limits = limits.map(|(site, limit)| (program.place(*site), limit.reason())).collect();
     analysis.limits.sort();

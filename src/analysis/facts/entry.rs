@@ -34,6 +34,7 @@ pub struct Declared {
     pub framework: Name,
     pub method: String,
     pub route: String,
+    pub keyed_as: Option<String>,
     /// The function that handles the request, under any wrappers.
     pub function: Option<FunctionRef>,
     pub handler: Site,
@@ -78,6 +79,7 @@ pub struct Seen {
     pub marks: Vec<(Name, Passed)>,
     pub marks_read: Vec<Name>,
     pub alone: super::Alone,
+    pub asides: super::Asides,
     /// Each key or record that was given, with the caller, to a function that is named after permissions.
     pub consulted: Vec<(Site, Source)>,
     /// The units with a function that tests the caller, and returns an object whichever way that goes.

@@ -1,6 +1,7 @@
 //! What runs leave behind, for the audits to join. All of it is owned, and can be stored.
 
 mod alone;
+mod asides;
 mod entry;
 mod hurdles;
 mod pages;
@@ -10,6 +11,7 @@ mod stores;
 
 pub use super::output::{Answer, Basis};
 pub use alone::{Alone, Subject, Use};
+pub use asides::{Asides, Remark, Spot};
 pub use entry::{Declared, EntryFacts, Seen, SnapshotFacts, Standing};
 pub use hurdles::{Hurdle, LEVEL};
 pub use pages::{Answered, EDITED, PageData};

@@ -24,6 +24,8 @@ impl<'a> Search<'a> {
         if meaning.functions.is_empty() && meaning.classes.is_empty() && meaning.states.is_empty() {
             meaning.states = self.library(call.function.unit).step_unknown(self.called_name(call));
         }
+        let taught = &self.library(call.function.unit).taught;
+        meaning.states.extend(meaning.functions.iter().flat_map(|it| taught.states(&self.program.declared(*it))));
         self.meanings.insert(call.id(), meaning.clone());
         meaning
     }

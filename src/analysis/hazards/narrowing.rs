@@ -132,7 +132,8 @@ impl<'a> Search<'a> {
                     selector.is_some_and(|it| self.select(call, it).iter().any(|term| subject.is(term.expr)))
                 };
                 if let Some(row) = library.rows::<Check>(&states).find(|row| takes(Some(&row.arg))) {
-                    let passes = row.on == Outcome::Return || test.outcome == Some(row.on == Outcome::True);
+                    let throws = row.on == Outcome::Return || (row.infers && test.outcome.is_none());
+                    let passes = throws || test.outcome == Some(row.on == Outcome::True);
                     return if passes && !row.needs_normalised {
                         Marks::clearing(row.proves)
                     } else {

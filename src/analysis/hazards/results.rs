@@ -45,7 +45,8 @@ impl<'a> Search<'a> {
             // A subclass or a decorator gives the result.
             Some(Value::hole(Origin::Unknown, term.site(), label.clone()))
         } else {
-            self.deeper(|search| search.returned(term, &callee, path))
+            let taught = library.rows::<Flow>(&callee.states).fold(Kinds::NONE, |kinds, row| kinds | row.clears);
+            self.deeper(|search| search.returned(term, &callee, path)).map(|it| it.marked(Marks::clearing(taught)))
         };
         let value = value.unwrap_or_else(|| self.guessed(term, &callee, label));
         value.marked(Marks { is_setting: names_setting(&name) || HINTS.setting.matches(&name), ..Marks::default() })

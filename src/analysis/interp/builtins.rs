@@ -61,6 +61,18 @@ impl<P: Parts> Machine<'_, P> {
                 Value::UNKNOWN
             }
             Operation::Take => self.take(container, &position(row, operands.given(1))),
+            Operation::Remove => {
+                self.remove(container, operands.at(1));
+                Value::null()
+            }
+            Operation::Fill => {
+                for (name, value) in
+                    operands.at(1).objects().flat_map(|id| self.heap.get(id).fields.to_vec()).collect::<Vec<_>>()
+                {
+                    self.store(container, name, value);
+                }
+                Value::UNKNOWN
+            }
             Operation::Shuffle => {
                 self.append(container, &operands.from(1));
                 self.shuffle(container);

@@ -178,7 +178,7 @@ impl<'a, P: Parts> Machine<'a, P> {
         for target in &targets {
             (self.known, self.alive) = (before.clone(), true);
             let value = match target {
-                Shape::Function(closure) => self.call_closure(closure, args, callback),
+                Shape::Function(closure) => self.call_as_taught(closure, args, callback),
                 Shape::Object(object) => self.call_object(*object, args),
                 // In `.then(schema.parse)` the method keeps its schema.
                 Shape::Foreign(node) if callback && args.receiver.shapes().is_empty() && node.args.is_none() => {
@@ -211,7 +211,7 @@ impl<'a, P: Parts> Machine<'a, P> {
         Value::any_of(values).unwrap_or_default()
     }
 
-    fn call_closure(&mut self, closure: &Arc<Closure>, args: &Args, callback: bool) -> Value {
+    pub(super) fn call_closure(&mut self, closure: &Arc<Closure>, args: &Args, callback: bool) -> Value {
         let bound = closure.bound.as_ref().map(|bound| Args {
             positional: bound.positional.iter().chain(&args.positional).cloned().collect(),
             keywords: args.keywords.iter().chain(&bound.keywords).cloned().collect(),

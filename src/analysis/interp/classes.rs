@@ -63,7 +63,7 @@ impl<'a, P: Parts> Machine<'a, P> {
                 if let Some((class, _)) = self.class_info(&target).filter(|_| decorator.is_function()) {
                     self.run_decorator(&decorator, class, &Args::of([target.clone()]));
                 }
-                return self.layered(&target, decorator);
+                return self.layered(&target, self.decorator_as_taught(decorator));
             }
             let result = self.aside(|machine| machine.call(&decorator, &Args::of([target.clone()])));
             let is_class = |value: &Value| value.objects().any(|id| self.heap.get(id).class().is_some());

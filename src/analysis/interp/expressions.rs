@@ -9,6 +9,7 @@ use crate::analysis::domain::label::{FunctionRef, Label};
 use crate::analysis::domain::value::{Args, Closure, ObjectId, Probe, Shape, Truth, Value};
 use crate::analysis::domain::word;
 use crate::rules::models::Kinds;
+use crate::rules::models::rows::{Builtin, Operation};
 use crate::syntax::ir::{
     Assign, Constant, Element, Entry, Expr, FunctionId, FunctionKind, Item, Name, Operator, Sharing, Sign, Slot, Span,
     Stmt, Variable,
@@ -183,6 +184,7 @@ impl<'a, P: Parts> Machine<'a, P> {
             let hint = self.eval(frame, hint);
             value = self.hinted(value, &hint);
         }
+        let value = self.assigned_as_taught(frame, &assign.target, value);
         match &assign.target {
             Expr::Variable(Variable::Local(slot)) => self.write_local(frame, *slot, value.clone()),
             Expr::Variable(Variable::Outer { depth, name }) => {
@@ -234,7 +236,9 @@ impl<'a, P: Parts> Machine<'a, P> {
                 }
                 Entry::Computed(key, value) => {
                     let (key, value) = (self.eval(frame, key), self.eval(frame, value));
-                    self.store_at(&object.into(), &key, value);
+                    let rows = key.foreigns().flat_map(|node| self.rows_of::<Builtin>(node));
+                    let named = rows.filter(|row| row.does == Operation::Key).find_map(|row| row.with);
+                    self.store_at(&object.into(), &named.map_or(key, Value::of_text), value);
                 }
                 Entry::Spread(value) => {
                     let value = self.eval(frame, value);
@@ -261,6 +265,9 @@ impl<'a, P: Parts> Machine<'a, P> {
     }
 
     fn binary(&mut self, frame: &mut Frame<'a>, operator: Operator, [left, right]: [&Expr; 2], span: Span) -> Value {
+        if let Some(constant) = self.folded_fractions(frame, operator, [left, right]).filter(|_| !frame.looping) {
+            return constant;
+        }
         let member = if let Expr::Member(_, name, _) = left { Some(*name) } else { None };
         let left = self.eval(frame, left);
         self.go_to(frame, span);

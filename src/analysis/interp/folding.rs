@@ -1,12 +1,13 @@
 //! Arithmetic, comparisons and searches whose operands are all constants.
 
+use super::frame::Frame;
 use super::machine::{Machine, Parts};
 use crate::analysis::domain::value::Value;
 use crate::rules::models::rows::Operation;
-use crate::syntax::ir::{Constant, Operator, Sign};
+use crate::syntax::ir::{Constant, Expr, Operator, Sharing, Sign, Variable};
 
 /// The one constant that the value is, whatever the request and whatever code bugb does not see.
-pub(super) fn fixed(value: &Value) -> Option<Constant> {
+pub fn fixed(value: &Value) -> Option<Constant> {
     value.constant().filter(|_| !value.is_open() && value.labels().is_empty())
 }
 
@@ -23,6 +24,15 @@ impl<P: Parts> Machine<'_, P> {
             _ => return None,
         };
         Some(constant.into())
+    }
+
+    /// `500 / 42 + size > 200`. No value holds a fraction, so the comparison is worked out from its code.
+    pub(super) fn folded_fractions(&self, frame: &Frame, operator: Operator, sides: [&Expr; 2]) -> Option<Value> {
+        let is_order =
+            matches!(operator, Operator::Less | Operator::LessOrEqual | Operator::Greater | Operator::GreaterOrEqual);
+        let [left, right] = is_order.then_some(sides)?.map(|side| fraction(frame, side));
+        let order = left?.partial_cmp(&right?)?;
+        on_numbers(operator, order as i64, 0, true).map(Value::from)
     }
 
     pub(super) fn folded_search(&self, search: Operation, within: &Value, sought: &Value) -> Option<Value> {
@@ -45,6 +55,27 @@ impl<P: Parts> Machine<'_, P> {
         let constants: Option<Vec<_>> = items.iter().map(fixed).collect();
         constants.filter(|_| is_own && item != Constant::Number).map(|constants| constants.contains(&item))
     }
+}
+
+fn fraction(frame: &Frame, expr: &Expr) -> Option<f64> {
+    let constant = match expr {
+        Expr::Constant(constant) => *constant,
+        Expr::Variable(Variable::Local(slot)) if frame.body.locals[*slot as usize].sharing == Sharing::Private => {
+            fixed(&frame.locals[*slot as usize])?
+        }
+        Expr::Binary(operator, left, right, _) => {
+            let (left, right) = (fraction(frame, left)?, fraction(frame, right)?);
+            return match operator {
+                Operator::Add => Some(left + right),
+                Operator::Divide if right != 0.0 => Some(left / right),
+                Operator::Arithmetic(Sign::Minus) => Some(left - right),
+                Operator::Arithmetic(Sign::Times) => Some(left * right),
+                _ => None,
+            };
+        }
+        _ => return None,
+    };
+    if let Constant::Integer(number) = constant { i32::try_from(number).ok().map(f64::from) } else { None }
 }
 
 /// The letter of a constant text at this position.

@@ -22,7 +22,7 @@ impl<'a, P: Parts> Machine<'a, P> {
         self.program.library(node.language).rows(&node.states)
     }
 
-    fn root(&self, name: Name, id: u64, states: States, imported: bool) -> Foreign {
+    pub(super) fn root(&self, name: Name, id: u64, states: States, imported: bool) -> Foreign {
         Foreign {
             id,
             parent: None,
@@ -205,6 +205,7 @@ impl<'a, P: Parts> Machine<'a, P> {
         });
         let args = settled.as_ref().unwrap_or(args);
         let (is_sink, truth) = P::Taint::calling(self, node, args);
+        let truth = self.library_answer(node, args, truth);
         let is_modelled = is_sink || truth.is_some() || self.is_guard(node);
         let result = match P::Access::calling(self, node, args) {
             Some(record) => self.give_to_callbacks(args, record),

@@ -21,7 +21,7 @@ use crate::analysis::domain::reads::Table;
 use crate::analysis::domain::value::{Applied, Args, Closure, Foreign, ObjectId, Truth, Value};
 use crate::analysis::facts::Store;
 use crate::analysis::program::Program;
-use crate::rules::models::rows::Builtin;
+use crate::rules::models::rows::{Builtin, Outcome};
 use crate::syntax::ir::{Name, Operator};
 
 pub trait Parts: Clone {
@@ -167,6 +167,8 @@ pub trait AccessHooks<P: Parts>: Clone + Default {
     fn acting(machine: &mut Machine<P>);
     /// A library call. If it is an access, the records that it gives.
     fn calling(machine: &mut Machine<P>, node: &Arc<Foreign>, args: &Args) -> Option<Value>;
+    /// A guard that a project's own row declares is called, or with no `Outcome` is passed as a layer.
+    fn taught_guard(machine: &mut Machine<P>, node: &Arc<Foreign>, args: &Args, on: Option<Outcome>) -> Option<Truth>;
     fn constructing(machine: &mut Machine<P>, class: ObjectId, args: &Args);
     /// The new record, if the class is a model.
     fn constructed(machine: &mut Machine<P>, base: &Arc<Foreign>, class: ObjectId, args: &Args) -> Option<Value>;

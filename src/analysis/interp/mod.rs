@@ -39,6 +39,7 @@ mod sharing;
 mod statements;
 mod stores;
 mod switches;
+mod taught;
 mod templates;
 mod text;
 mod trails;
@@ -46,6 +47,7 @@ mod truth;
 mod workers;
 mod world;
 
+pub use folding::fixed;
 pub use frame::{Branch, Called, Exit, Finished, Fork, Side};
 pub use machine::{AccessHooks, DeedsHooks, LinkHooks, Machine, Parts, TaintHooks, Tally};
 pub use operands::Operands;

@@ -58,6 +58,13 @@ impl<P: Parts> Machine<'_, P> {
         element
     }
 
+    /// Takes the first element that equals `sought` out of a list.
+    pub(super) fn remove(&mut self, list: &Value, sought: &Value) {
+        let known = self.placed_items(list).into_iter().flatten().map_while(fixed);
+        let position = known.zip(0..).find(|(item, _)| Some(*item) == fixed(sought) && *item != Constant::Number);
+        self.take(list, &position.map(|(_, at)| Constant::Integer(at).into()).unwrap_or_default());
+    }
+
     /// Puts values into a list at `position`, or at its end if that is not known.
     pub(super) fn insert(&mut self, list: &Value, position: &Value, values: Vec<Value>) {
         let place = self.place_in(list, position, 1);

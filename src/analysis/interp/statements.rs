@@ -5,7 +5,7 @@ use super::gathered::as_flag;
 use super::machine::{AccessHooks, DeedsHooks, LinkHooks, Machine, Parts, TaintHooks};
 use crate::analysis::domain::known::Known;
 use crate::analysis::domain::value::{Shape, Value};
-use crate::syntax::ir::{Expr, Sharing, Span, Stmt, Variable};
+use crate::syntax::ir::{Constant, Expr, Sharing, Span, Stmt, Variable};
 
 impl<'a, P: Parts> Machine<'a, P> {
     pub(super) fn run(&mut self, frame: &mut Frame<'a>, statements: &[Stmt]) {
@@ -37,6 +37,7 @@ impl<'a, P: Parts> Machine<'a, P> {
                 }
             }
             Stmt::If { test, then, otherwise, span } => self.branch(frame, test, [then, otherwise], *span, last),
+            Stmt::Loop { test: Some(Expr::Constant(Constant::Bool(false))), .. } if self.is_python() => {}
             Stmt::Loop { test, body } => self.repeat(frame, |machine, frame| {
                 test.iter().for_each(|test| drop(machine.eval(frame, test)));
                 machine.run(frame, body);

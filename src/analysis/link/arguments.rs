@@ -190,7 +190,9 @@ fn typed_argument(machine: &mut Machine, closure: &Closure, param: &Param, style
         None => taint::input(machine, kind, None, kind == InputKind::Path),
     };
     // A TypeScript hint is enforced only through a class's validating decorators, and pipes.
-    let enforced = Some(hint).filter(|_| machine.is_python() || is_model);
+    let plain = hint.foreigns().next().zip(style.hints).filter(|_| hint.shapes().len() == 1);
+    let plain = plain.map(|(node, hints)| machine.foreign_named(&format!("{hints}.{}", node.name()), false));
+    let enforced = plain.or(Some(hint).filter(|_| machine.is_python() || is_model));
     let pipes = markers
         .iter()
         .flat_map(Value::foreigns)

@@ -32,6 +32,11 @@ pub(super) fn declare(machine: &mut Machine, node: &Arc<Foreign>, args: &Args) -
             }
             Row::Mount(row) if machine.all_hold(&row.when, args) => declare_mount(machine, row, node, args),
             Row::Router(row) => Some(declare_router(machine, row, node, args)),
+            Row::Group(row) if machine.is_loading() && row.holds.is_some() => {
+                let group = Arc::new(machine.result_of(node, args));
+                machine.link.registry.groups.push((row.clone(), group.clone(), machine.site));
+                Some(group.into())
+            }
             Row::Resource(row) if machine.is_loading() => declare_resource(machine, row, node, args),
             Row::Lookup(row) if !machine.is_loading() => look_up(machine, row, args),
             Row::FormSave(row) if !machine.is_loading() => save_form(machine, row, args),
@@ -74,7 +79,7 @@ fn receiver_of(machine: &Machine, method: &Arc<Foreign>) -> RouterId {
 }
 
 /// An option as the call that models know it by.
-fn option_as_call(machine: &mut Machine, name: &str, option: Value) -> Value {
+pub(super) fn option_as_call(machine: &mut Machine, name: &str, option: Value) -> Value {
     let callee = machine.foreign_named(name, false).foreigns().next().cloned();
     callee.map(|callee| Arc::new(machine.result_of(&callee, &Args::of([option]))).into()).unwrap_or_default()
 }
@@ -156,6 +161,9 @@ fn declare_mount(machine: &mut Machine, row: &Arc<Mount>, node: &Arc<Foreign>, a
             states: router.states.clone(),
             ..*router
         }));
+        let takes_request = item.closures().any(|it| machine.program.function(it.function).body().params.len() > 1);
+        let applied = Applied { value: item.clone(), site: machine.site };
+        machine.link.registry.connections.extend(row.connects.filter(|_| takes_request).map(|style| (style, applied)));
         plugins.push((std::mem::replace(item, router.clone()), router));
     }
     let router = receiver_of(machine, node);

@@ -1,7 +1,7 @@
 //! Routes that a file declares by its place and its exports.
 
 use regex::Regex;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::plan::{Plan, PlannedLayer, Target};
 use super::state::Machine;
@@ -26,7 +26,7 @@ pub fn plans(machine: &mut Machine) -> Vec<Plan> {
     if scripts.is_empty() {
         return Vec::new();
     }
-    let (mut plans, mut middleware) = (Vec::new(), Vec::new());
+    let (mut plans, mut listed, mut middleware) = (Vec::<Plan>::new(), Vec::new(), Vec::new());
     for row in program
         .library(Language::JavaScript)
         .file_routes
@@ -41,6 +41,12 @@ pub fn plans(machine: &mut Machine) -> Vec<Plan> {
             else {
                 continue;
             };
+            if !row.lists.is_empty() {
+                for (module, route) in super::listed::modules(program, row, *unit) {
+                    listed.extend(exported(machine, row, module, &route));
+                }
+                continue;
+            }
             let mut found = exported(machine, row, *unit, found.get(1).map_or("", |route| route.as_str()));
             found.extend(marked_inline(machine, row, *unit, &found));
             match row.middleware {
@@ -49,6 +55,14 @@ pub fn plans(machine: &mut Machine) -> Vec<Plan> {
             }
         }
     }
+    // A list outranks the place of a file that it names.
+    let placed: FxHashMap<_, _> = plans.iter().map(|it| ((it.handler, it.method.clone()), it.route.clone())).collect();
+    let handlers: FxHashSet<_> = listed.iter().map(|plan| plan.handler).collect();
+    plans.retain(|plan| !handlers.contains(&plan.handler));
+    plans.extend(listed.into_iter().map(|plan| {
+        let place = placed.get(&(plan.handler, plan.method.clone()));
+        Plan { keyed_as: place.map(|route| format!("{} {route}", plan.method)), ..plan }
+    }));
     // A project may depend on two packages that declare routes alike.
     let mut seen = FxHashSet::default();
     plans.retain(|plan| seen.insert((plan.method.clone(), plan.route.clone(), plan.handler)));

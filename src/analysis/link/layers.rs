@@ -199,7 +199,7 @@ pub(super) fn pass_by_hand(machine: &mut Machine, node: &Arc<Foreign>, args: &Ar
     if machine.is_loading() || machine.is_python() || !args.positional.first().is_some_and(is_request) {
         return None;
     }
-    machine.rows_of::<Guard>(node.callee()).find(|row| !row.call)?;
+    machine.rows_of::<Guard>(node.callee()).find(|row| !row.call && !row.is_taught())?;
     // One that was made with a callback leaves the decision to that, which has run.
     if node.args.as_ref().is_some_and(|made_with| made_with.values().any(Value::is_function)) {
         return Some(Value::UNKNOWN);

@@ -28,6 +28,7 @@ pub fn load<'a>(program: &'a Program<'a>) -> Linked<'a> {
     super::page_context::register_listed_processors(&mut machine);
     machine.index_implementations();
     let mut plans = routers::plans(&mut machine);
+    super::groups::apply(&mut machine, &mut plans);
     plans.extend(views::unrouted(&mut machine, &plans));
     plans.extend(settings::middleware_plan(&mut machine, &plans));
     plans.extend(files::plans(&mut machine));

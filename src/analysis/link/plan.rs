@@ -18,6 +18,8 @@ pub struct Plan {
     pub style: Arc<Style>,
     pub method: String,
     pub route: String,
+    /// The label that keys hold, if that is not the method and the route.
+    pub keyed_as: Option<String>,
     pub params: Option<Vec<RouteParam>>,
     pub layers: Vec<PlannedLayer>,
     /// Middleware that is listed after the handler.
@@ -83,6 +85,7 @@ impl Plan {
             method: method.to_owned(),
             params: (standing == Standing::Declared).then(|| paths::params(&route)).flatten(),
             route,
+            keyed_as: style.keyed_as.clone().filter(|_| standing == Standing::Declared),
             layers: Vec::new(),
             unreached: Vec::new(),
             target: Target::Opaque,
@@ -104,6 +107,13 @@ impl Plan {
         Self { target, function, handler: function.map_or(self.handler, |function| program.site(function)), ..self }
     }
 
+    /// Gives it the path that it is really served at. Its findings keep their keys.
+    pub(super) fn move_to(&mut self, route: String) {
+        self.keyed_as.get_or_insert_with(|| format!("{} {}", self.method, self.route));
+        self.params = self.params.take().and_then(|_| paths::params(&route));
+        self.route = route;
+    }
+
     pub fn into_declared(self) -> Declared {
         Declared {
             kind: self.style.kind,
@@ -111,6 +121,7 @@ impl Plan {
             wrappers: self.wrappers().collect(),
             method: self.method,
             route: self.route,
+            keyed_as: self.keyed_as,
             function: self.function,
             handler: self.handler,
             registration: self.registration,

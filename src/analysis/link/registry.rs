@@ -5,9 +5,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::domain::label::Site;
-use crate::analysis::domain::value::{Applied, Value};
+use crate::analysis::domain::value::{Applied, Foreign, Value};
 use crate::rules::models::access::Resource;
-use crate::rules::models::routing::{Mount, Route, Router};
+use crate::rules::models::routing::{Group, Mount, Route, Router};
 use crate::rules::models::rows::InputKind;
 use crate::rules::models::wiring::SetUp;
 use crate::syntax::ir::Name;
@@ -21,6 +21,10 @@ pub struct Registry {
     pub mounts: Vec<MountDeclaration>,
     pub routes: Vec<RouteDeclaration>,
     pub global_mounts: Vec<MountDeclaration>,
+    /// The functions that are given each new connection's request, with their style.
+    pub connections: Vec<(Name, Applied)>,
+    /// The result of each call that groups handlers.
+    pub groups: Vec<(Arc<Group>, Arc<Foreign>, Site)>,
     /// Resources that a call defines: name, fields, place and row.
     pub resources: Vec<(Name, Value, Site, Arc<Resource>)>,
     /// A route that stands alone, and the builder that it was made from, whose middleware it keeps.

@@ -38,6 +38,8 @@ struct Middleware {
 #[derive(Clone, Default)]
 struct Way {
     path: String,
+    /// The path without the prefixes that keys do not hold.
+    keyed: String,
     layers: Vec<(Applied, Option<Name>, bool)>,
     schema: Option<Value>,
 }
@@ -80,6 +82,11 @@ pub fn plans(machine: &mut Machine) -> Vec<Plan> {
         }
     }
     routes.iter().for_each(|route| plans.extend(tree.plans_for(machine, &registry, route)));
+    for (style, Applied { value, site }) in std::mem::take(&mut machine.link.registry.connections) {
+        let style = machine.program.library(machine.program.language(site.function.unit)).style(style);
+        let plan = |style| Plan::new(style, "EVENT", "connection".to_owned(), site, Standing::Recognised);
+        plans.extend(style.map(|style| plan(style).calling(&value, machine.program)));
+    }
     let mut seen = FxHashSet::default();
     plans.retain(|plan| seen.insert((plan.method.clone(), plan.route.clone(), plan.handler)));
     plans
@@ -122,7 +129,7 @@ impl Tree {
         for router in &registry.routers {
             let layers = router.middleware.iter().map(|applied| (applied.clone(), None, true)).collect();
             let path = router.prefix.as_ref().map(paths::text_of).unwrap_or_default();
-            self.own.insert(router.id, Way { path, layers, schema: router.schema.clone() });
+            self.own.insert(router.id, Way { keyed: path.clone(), path, layers, schema: router.schema.clone() });
             router.parent.into_iter().for_each(|parent| self.mount(router.id, parent, String::new(), Vec::new(), None));
             if let Some(children) = &router.children {
                 machine.restart(router.site);
@@ -180,6 +187,9 @@ impl Tree {
                 .map(|prefix| paths::text_of(&prefix))
                 .collect();
             let prefix = prefixes.first().cloned().unwrap_or_default();
+            if mount.row.moves {
+                self.own.entry(mount.router).or_default().path.clone_from(&prefix);
+            }
             let items: Vec<_> = mount
                 .items
                 .iter()
@@ -239,6 +249,7 @@ impl Tree {
         if let Some(own) = self.own.get(&router) {
             way = Way {
                 path: paths::join(&own.path, &way.path),
+                keyed: paths::join(&own.keyed, &way.keyed),
                 layers: [own.layers.clone(), way.layers].concat(),
                 schema: way.schema.or(own.schema.clone()),
             };
@@ -255,7 +266,8 @@ impl Tree {
                     .map(|applied| (applied.clone(), None, true))
                     .chain(way.layers.iter().cloned())
                     .collect();
-                let longer = Way { path: paths::join(&edge.prefix, &way.path), layers, schema: way.schema.clone() };
+                let [path, keyed] = [&way.path, &way.keyed].map(|inner| paths::join(&edge.prefix, inner));
+                let longer = Way { path, keyed, layers, schema: way.schema.clone() };
                 ways.extend(self.ways(edge.parent, longer, edge.after_mounts.unwrap_or(after_mounts), visited));
             }
         }
@@ -293,7 +305,12 @@ impl Tree {
             );
         }
         let ways = own_paths.into_iter().flat_map(|path| {
-            let ways = self.ways(route.router, Way { path, ..start.clone() }, route.after_mounts, &mut Vec::new());
+            let ways = self.ways(
+                route.router,
+                Way { keyed: path.clone(), path, ..start.clone() },
+                route.after_mounts,
+                &mut Vec::new(),
+            );
             if ways.len() > Limit::Mountings.most() {
                 machine.note_limit(Limit::Mountings);
             }
@@ -302,7 +319,8 @@ impl Tree {
         let mut plans = Vec::new();
         for mut way in ways.collect::<Vec<_>>() {
             if route.row.exported {
-                way.path = exported_name(machine, route).unwrap_or_default();
+                way.path = exported_name(machine, route, style.keyed_as.is_some()).unwrap_or_default();
+                way.keyed.clone_from(&way.path);
             }
             let mut plan = Plan::new(
                 style,
@@ -311,6 +329,9 @@ impl Tree {
                 route.site,
                 Standing::Declared,
             );
+            if way.keyed != way.path {
+                plan.keyed_as = Some(format!("{} {}", plan.method, paths::finished(&way.keyed, true)));
+            }
             let layer = |(applied, named, shared): (Applied, Option<Name>, bool)| PlannedLayer {
                 applied,
                 style: layer_style(machine, style, named),
@@ -337,11 +358,17 @@ impl Tree {
     }
 }
 
-/// The name under which its file exports a route that no router lists.
-fn exported_name(machine: &Machine, route: &RouteDeclaration) -> Option<String> {
+/// The name under which its file exports a route that no router lists. With `is_nested`, it may be in an object.
+fn exported_name(machine: &Machine, route: &RouteDeclaration, is_nested: bool) -> Option<String> {
     let exports = machine.exports(route.site.function.unit);
-    let mut fields = exports.objects().flat_map(|id| machine.heap.get(id).fields.iter());
-    fields.find(|(_, value)| value.foreigns().any(|node| node.id == route.router)).map(|(name, _)| name.to_string())
+    let fields =
+        |holder: &Value| holder.objects().flat_map(|id| machine.heap.get(id).fields.to_vec()).collect::<Vec<_>>();
+    let name_in = |holder: &Value| {
+        let is_it = |(_, value): &(Name, Value)| value.foreigns().any(|node| node.id == route.router);
+        fields(holder).into_iter().find(is_it).map(|(name, _)| name.to_string())
+    };
+    let nested = |(outer, holder): (Name, Value)| Some(format!("{outer}.{}", name_in(&holder)?));
+    name_in(&exports).or_else(|| fields(&exports).into_iter().filter(|_| is_nested).find_map(nested))
 }
 
 /// Middleware that is mounted with another framework's conventions keeps them.

@@ -81,8 +81,10 @@ pub fn take_seen(machine: &mut Machine) -> Seen {
         _ => Exemption::Clear,
     };
     let mut seen = Seen { exemption, ..Seen::default() };
+    let observer = std::mem::take(&mut machine.taint.observer);
     std::mem::take(&mut machine.journal).report(&mut seen);
     std::mem::take(&mut machine.taint).report(&mut seen);
     std::mem::take(&mut machine.access).report(&mut seen);
+    observer.report(machine, &mut seen);
     seen
 }

@@ -314,9 +314,28 @@ pub fn unrouted(machine: &mut Machine, plans: &[Plan]) -> Vec<Plan> {
         let standing = if prefix.is_some() { Standing::Declared } else { Standing::Recognised };
         let prefix = prefix.map(|prefix| paths::join(&settings::global_prefix(machine, style), &prefix));
         let plan = Plan::new(style, "ANY", prefix.unwrap_or_else(|| info.syntax.name.to_string()), info.site, standing);
-        found.extend(expand(machine, plan, &class.into()));
+        let mut plans = expand(machine, plan, &class.into());
+        if let Some(base) =
+            rows.iter().flat_map(|row| &row.served_at).find_map(|place| filled_in(machine, place, class))
+        {
+            for plan in &mut plans {
+                let own = plan.route.strip_prefix(&format!("/{}", info.syntax.name)).unwrap_or(&plan.route);
+                plan.move_to(paths::finished(&paths::join(&base, own), true));
+            }
+        }
+        found.extend(plans);
     }
     found
+}
+
+/// A path that ends in `$attribute` or `$class`, if the class has that.
+fn filled_in(machine: &mut Machine, place: &str, class: ObjectId) -> Option<String> {
+    let (start, attribute) = place.split_once('$')?;
+    let end = match attribute {
+        "class" => machine.heap.get(class).class()?.syntax.name.to_lowercase(),
+        _ => machine.own_member(&class.into(), attribute.into())?.text()?.to_string(),
+    };
+    Some(format!("{start}{end}"))
 }
 
 fn controller_prefix(machine: &mut Machine, class: ObjectId) -> Option<String> {

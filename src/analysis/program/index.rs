@@ -12,7 +12,7 @@ use crate::analysis::domain::label::{FunctionRef, Site, UnitId};
 use crate::analysis::domain::reads::{FunctionKey, Read, Symbol, Watched};
 use crate::analysis::domain::{fingerprint, fingerprint_stored};
 use crate::analysis::output::Place;
-use crate::rules::models::{Language, Library, Models};
+use crate::rules::models::{Declared, Language, Library, Models, OwnModel};
 use crate::syntax::facts::{Dialect, Function};
 use crate::syntax::ir::{FunctionKind, Span};
 
@@ -102,6 +102,16 @@ impl<'a> Program<'a> {
 
     pub fn library(&self, language: Language) -> &'a Library {
         self.models.of(language)
+    }
+
+    pub fn own_models(&self) -> &'a [OwnModel] {
+        &self.models.own
+    }
+
+    /// The function as a project's own row would name it.
+    pub fn declared(&self, function: FunctionRef) -> Declared<'static> {
+        let header = &self.function(function).header;
+        Declared { path: function.unit.0.as_str(), class: header.class, name: header.name }
     }
 
     pub fn place(&self, site: Site) -> Place {

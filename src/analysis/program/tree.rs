@@ -7,7 +7,7 @@ use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
 use crate::analysis::domain::word;
-use crate::syntax::ir::{Arg, Body, Constant, Entry, Expr, Name, Span, Stmt, Variable};
+use crate::syntax::ir::{Arg, Body, Constant, Entry, Expr, Name, Operator, Span, Stmt, Variable};
 pub use crate::syntax::walk::{operands, parts};
 
 /// The members that lead from a value to one inside it.
@@ -95,6 +95,36 @@ pub fn span_of(expr: &Expr) -> Option<Span> {
         Expr::Text(_, spans) => spans.iter().copied().find(|span| *span != Span::default()),
         _ => None,
     }
+}
+
+/// Each statement, and those in its blocks.
+pub fn each_statement<'s>(statements: &'s [Stmt], visit: &mut impl FnMut(&'s Stmt)) {
+    for statement in statements {
+        visit(statement);
+        parts(statement).1.into_iter().for_each(|block| each_statement(block, visit));
+    }
+}
+
+/// The expression, and each inside it.
+pub fn each_expr<'e>(expr: &'e Expr, visit: &mut impl FnMut(&'e Expr)) {
+    visit(expr);
+    operands(expr).into_iter().for_each(|inner| each_expr(inner, visit));
+}
+
+/// Whether the call with this span is a branch's condition, or an operand of a logical operator in one.
+pub fn is_tested(body: &Body, call: Span) -> bool {
+    fn decides(test: &Expr, call: Span) -> bool {
+        match test {
+            Expr::Call(own) => own.span == call,
+            Expr::Not(_) | Expr::Await(_) | Expr::Binary(Operator::And | Operator::Or, ..) => {
+                operands(test).into_iter().any(|inner| decides(inner, call))
+            }
+            _ => false,
+        }
+    }
+    let mut is_tested = false;
+    each_statement(&body.statements, &mut |it| is_tested |= matches!(it, Stmt::If { test, .. } if decides(test, call)));
+    is_tested
 }
 
 /// The expression with this span, or the test of the branch that starts there.

@@ -119,7 +119,8 @@ pub(super) fn serve(machine: &mut Machine, plan: &Plan) {
     let (style, params) = (Some(plan.style.clone()), plan.params.clone());
     machine.link.serve(CurrentRoute { style, params, facts: facts_of(plan) });
     let (returns_html, alone) = (plan.style.returns_html, plan.style.kind == EntryKind::Function);
-    machine.taint.expose(Exposure { returns_html, alone, schema: plan.schema.clone() });
+    let has_fixed_path = plan.params.as_ref().is_some_and(Vec::is_empty);
+    machine.taint.expose(Exposure { returns_html, has_fixed_path, alone, schema: plan.schema.clone() });
 }
 
 fn pass_layers(machine: &mut Machine, plan: &Plan, layers: &[PlannedLayer]) {

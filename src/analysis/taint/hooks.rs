@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::asides;
 use super::checks::{absence, library_checks};
 use super::comparisons::{contains, ends_with, equals, is_instance, matches, order};
 use super::conditions::branched;
@@ -19,6 +20,7 @@ use super::uses;
 use super::validators::built_by_base;
 use crate::analysis::domain::label::{Label, Marks};
 use crate::analysis::domain::value::{Args, Foreign, ObjectId, Probe, Shape, Truth, Value};
+use crate::analysis::facts::Spot;
 use crate::analysis::interp::{Finished, Fork, Machine, Operands, TaintHooks, Tally};
 use crate::rules::models::rows::{Builtin, Flow, Operation};
 use crate::syntax::ir::{Name, Operator};
@@ -43,6 +45,7 @@ impl<P: WithTaint> TaintHooks<P> for Taint {
     }
 
     fn member(machine: &mut Machine<P>, holder: &Value, name: Name, found: Value) -> Value {
+        asides::member_read(machine, holder);
         match holder.labels() {
             [] => super::pages::unseen_text(machine, holder, name, found),
             _ => member_of_labelled(machine, holder, name, found),
@@ -54,10 +57,12 @@ impl<P: WithTaint> TaintHooks<P> for Taint {
     }
 
     fn assigning(machine: &mut Machine<P>, target: &Value, name: Name, value: &Value) {
+        asides::stored(machine, target, value);
         assigning(machine, target, name, value);
     }
 
     fn assigning_by_key(machine: &mut Machine<P>, target: &Value, key: &Value, value: &Value) {
+        [key, value].into_iter().for_each(|written| asides::stored(machine, target, written));
         polluted(machine, target, Some(key), value);
     }
 
@@ -85,6 +90,7 @@ impl<P: WithTaint> TaintHooks<P> for Taint {
     }
 
     fn using(machine: &mut Machine<P>, node: &Arc<Foreign>, args: &Args) {
+        asides::called(machine, node, args);
         uses::called(machine, node, args);
     }
 
@@ -136,6 +142,7 @@ impl<P: WithTaint> TaintHooks<P> for Taint {
     }
 
     fn responding(machine: &mut Machine<P>, value: &Value) {
+        asides::answered(machine, Spot::Result, value);
         note_answer(machine, value);
         returned_response(machine, value);
         uses::returned(machine, value);

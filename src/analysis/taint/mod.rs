@@ -1,5 +1,6 @@
 //! What a call or a test means for the labels of inputs: sources, sinks, checks and sanitisers.
 
+mod asides;
 mod checks;
 mod comparisons;
 mod conditions;

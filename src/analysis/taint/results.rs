@@ -5,8 +5,8 @@ use super::patterns::{Effect, Pattern};
 use super::state::WithTaint;
 use crate::analysis::domain::label::{Event, Label, Marks};
 use crate::analysis::domain::value::{Args, HOLE, Shape, Value};
-use crate::analysis::interp::{Machine, placed};
-use crate::rules::models::rows::{Flow, Gives};
+use crate::analysis::interp::{Machine, fixed, placed};
+use crate::rules::models::rows::{Flow, Folding, Gives};
 use crate::rules::models::{CALL, Kinds, SinkKind};
 use crate::syntax::ir::Constant;
 
@@ -15,6 +15,14 @@ pub(super) fn flow(machine: &mut Machine<impl WithTaint>, row: &Flow, args: &Arg
         Some(from) => from.iter().flat_map(|selector| machine.select(selector, args)).collect(),
         None => args.with_receiver().cloned().collect(),
     };
+    if let (Some(folding), Some(Constant::Text(text)), None) = (row.folds, fixed(&args.receiver), args.values().next())
+    {
+        return Value::of_text(match folding {
+            Folding::Lower => text.to_lowercase().as_str().into(),
+            Folding::Upper => text.to_uppercase().as_str().into(),
+            Folding::Trim => text.trim().into(),
+        });
+    }
     if row.clears == Kinds::ALL {
         note_incidental(machine);
     }

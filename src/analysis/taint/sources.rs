@@ -7,6 +7,7 @@ use crate::analysis::domain::label::Marks;
 use crate::analysis::domain::value::{Foreign, Value};
 use crate::analysis::interp::{DeedsHooks, Machine};
 use crate::analysis::words::WORDS;
+use crate::rules::models::Kinds;
 use crate::rules::models::rows::{self, InputKind};
 
 pub(super) fn labelled_if_input(machine: &mut Machine<impl WithTaint>, node: &Foreign, mut value: Value) -> Value {
@@ -28,7 +29,9 @@ fn input_from(machine: &mut Machine<impl WithTaint>, row: &rows::Source, node: &
     let mut label = input(machine, row.kind, field, row.text);
     machine.taint.reads_input |= machine.journal.at_start.is_some();
     machine.taint.inputs += 1;
-    label.cleared |= row.clears;
+    // Middleware serves other routes too.
+    let is_fixed = row.is_route && machine.taint.exposure.has_fixed_path && machine.journal.at_start.is_some();
+    label.cleared |= if is_fixed { Kinds::ALL } else { row.clears };
     label.marks.set(Marks::POSTED, WORDS.body_member.has(&node.name()));
     let value = value.with_labels([label]);
     machine.deeds.given(&value);

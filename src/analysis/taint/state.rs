@@ -17,6 +17,7 @@ pub struct Taint {
     /// What the run answers with.
     pub(super) bodies: Vec<Value>,
     pub(super) alone: Alone,
+    pub observer: super::asides::Observer,
     pub(super) conditions: Vec<Condition>,
     pub(super) reads_input: bool,
     pub(super) inputs: u32,
@@ -29,6 +30,8 @@ pub struct Taint {
 pub struct Exposure {
     /// Text that the handler returns is served as HTML.
     pub returns_html: bool,
+    /// Its route has no parameter.
+    pub has_fixed_path: bool,
     /// One function is being run by itself.
     pub alone: bool,
     /// What the framework validates the input against.

@@ -42,6 +42,14 @@ pub(super) fn built_by_base(
         Some(_) if !inputs.is_empty() => {
             narrow(machine, instance.with_labels(inputs.into_iter().take(1)), &class.into())
         }
+        Some(row) if !machine.is_loading() => match row.reads {
+            Some(kind) => {
+                machine.taint.reads_input = true;
+                let filled = instance.with_labels([input(machine, kind, None, true)]);
+                narrow(machine, filled, &class.into())
+            }
+            None => instance,
+        },
         _ => instance,
     }
 }
@@ -116,6 +124,10 @@ pub fn pass_validator(machine: &mut Machine<impl WithTaint>, chain: &Arc<Foreign
         }
         latest = row.map_or(Kinds::NONE, |row| row.proves);
         let Some(row) = row else { continue };
+        if !row.holds.is_empty() {
+            hold_parts(machine, row, args);
+            return true;
+        }
         clears |= row.clears;
         if row.inputs.is_empty() {
             continue;
@@ -135,6 +147,16 @@ pub fn pass_validator(machine: &mut Machine<impl WithTaint>, chain: &Arc<Foreign
         return true;
     }
     false
+}
+
+fn hold_parts(machine: &mut Machine<impl WithTaint>, row: &Validator, args: &Args) {
+    for (kind, selector) in &row.holds {
+        let Some(schema) = machine.one(selector, args) else { continue };
+        hold_to_schema(machine, *kind, &schema);
+        if let Some(holder) = row.leaves_on.map(|holder| machine.foreign_named(&holder, true)) {
+            machine.store(&holder, format!("{kind:?}-schema").to_lowercase().as_str().into(), schema);
+        }
+    }
 }
 
 pub fn call_validator(machine: &mut Machine<impl WithTaint>, row: &Validator, node: &Arc<Foreign>) -> Option<Value> {

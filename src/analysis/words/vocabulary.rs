@@ -24,6 +24,7 @@ macro_rules! vocabulary {
             pub sql_effects: Vec<(List, String, Effect)>,
             pub role_ranks: Vec<List>,
             pub refusal_names: Vec<(u16, List)>,
+            pub every_column: Vec<String>,
             pub refusal_texts: Vec<String>,
             pub sanitiser_subjects: Vec<(List, Kinds)>,
             pub sure_sanitiser_subjects: Vec<(List, SinkKind)>,
@@ -56,6 +57,9 @@ vocabulary! {
         restricting_method object_hint framework_hint converter strict_converter file_method matcher_export
         nonce quota account_state stranger login_column upload_member mixin_setting describing harmless gate_verb
         gate_subject reading_method reading_methods lookup_verb paging settings_holder http_method answering_call
+        file_test admin_door inert_call console kept_log_level escaping_logger escaping_placeholder session_writer account_table
+        typed_password stored_password password_hasher some_columns dropping_columns hiding_columns
+        open_to_forgery forgery_defence form_parser cookie_login header_login
         build_folder sql_query preloaded_module own_folder
         text_field address_field own_text no_page_data reply reply_text state_setter option_data option_methods option_computed
         option_watchers option_hook option_function view_records same_rows

@@ -196,6 +196,7 @@ fn finding(id: String, imported: &Imported, url: Option<&Url>, rule: Option<&Rul
         secret: None,
         sight: None,
         can_stop: true,
+        is_lesser: false,
         new: true,
         // bugb has not followed it, so it never earns the confidence that stops a change.
         verdict: Verdict {

@@ -72,6 +72,7 @@ impl<'a> Target<'a> {
             handler: Place { path: subject.path.clone(), ..Place::default() },
             registration: Place::default(),
             guards: Vec::new(),
+            keyed_as: None,
             conduct: Arc::new(Conduct { inputs: subject.input.iter().cloned().collect(), ..Conduct::default() }),
         });
         if !subject.only_reads {

@@ -23,9 +23,12 @@ struct Reason {
     means: String,
 }
 
+static WORDING: std::sync::LazyLock<Wording> = std::sync::LazyLock::new(|| {
+    toml::from_str(include_str!("../../../queries/report.toml")).expect("a test renders every part of the page")
+});
+
 pub fn of(outcome: &Outcome) -> Value {
-    let wording: Wording =
-        toml::from_str(include_str!("../../../queries/report.toml")).expect("a test renders every part of the page");
+    let wording = &*WORDING;
     let mut by_reason: BTreeMap<(bool, &str), Vec<&Gap>> = BTreeMap::new();
     for gap in outcome.coverage.gaps() {
         by_reason.entry((gap.expected, &gap.reason)).or_default().push(gap);
@@ -35,7 +38,7 @@ pub fn of(outcome: &Outcome) -> Value {
         let places = list(gaps.iter().map(|gap| gap_location(gap)));
         context! { reason, expected, places, means => known.map(|known| known.means.as_str()) }
     };
-    let languages = other_languages(outcome, &wording);
+    let languages = other_languages(outcome);
     let paths = outcome.coverage.gaps().map(|gap| gap.path.as_str()).chain(languages.values().flatten().copied());
     context! {
         count => paths.collect::<BTreeSet<_>>().len(),
@@ -45,8 +48,8 @@ pub fn of(outcome: &Outcome) -> Value {
 }
 
 /// The files of each language that bugb does not read, less those in a folder that is left out whole.
-fn other_languages<'a>(outcome: &'a Outcome, wording: &'a Wording) -> BTreeMap<&'a str, Vec<&'a str>> {
-    let by_extension: BTreeMap<&str, &str> = (wording.languages.iter())
+pub fn other_languages(outcome: &Outcome) -> BTreeMap<&str, Vec<&str>> {
+    let by_extension: BTreeMap<&str, &str> = (WORDING.languages.iter())
         .flat_map(|(name, extensions)| extensions.split(' ').map(move |extension| (extension, name.as_str())))
         .collect();
     let folders: Vec<&str> = outcome.coverage.gaps().map(|gap| &gap.path[..]).filter(|it| it.ends_with('/')).collect();

@@ -7,6 +7,7 @@ mod gaps;
 mod threats;
 
 use base64::Engine;
+pub use gaps::other_languages;
 use minijinja::{Environment, UndefinedBehavior, Value, context, escape_formatter};
 use sha2::{Digest, Sha256};
 

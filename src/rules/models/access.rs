@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use ustr::Ustr;
 
 use super::names::Pattern;
+use super::rows::Outcome;
 use super::selector::{Condition, Selector};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
@@ -36,6 +37,11 @@ pub struct Guard {
     /// It guards when it is called, and not only as a decorator or middleware.
     #[serde(default)]
     pub call: bool,
+    /// The answer of a call by which it lets the caller through.
+    pub on: Option<Outcome>,
+    /// It is a project's own row that says neither, so the code is left to show how it answers.
+    #[serde(default)]
+    pub infers: bool,
     /// Some requests go round it.
     #[serde(default)]
     pub partial: bool,
@@ -48,6 +54,12 @@ pub struct Guard {
     pub when: Vec<Condition>,
     #[serde(default)]
     pub unless: Vec<Condition>,
+}
+
+impl Guard {
+    pub fn is_taught(&self) -> bool {
+        self.infers || self.on.is_some()
+    }
 }
 
 /// A base class or a call that defines a stored resource.

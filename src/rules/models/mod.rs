@@ -7,6 +7,8 @@ pub mod pages;
 pub mod routing;
 pub mod rows;
 pub mod selector;
+mod spelling;
+mod taught;
 pub mod wiring;
 
 use std::sync::{Arc, OnceLock};
@@ -18,8 +20,11 @@ use serde::Deserialize;
 use ustr::Ustr;
 
 pub use kinds::{KindBits, Kinds, SinkKind};
-pub use names::{CALL, ROOT, State, States};
-use names::{Pattern, Trie};
+use names::Trie;
+pub use names::{CALL, Pattern, ROOT, State, States};
+pub use spelling::OwnRow;
+use taught::Taught;
+pub use taught::{Declared, FunctionName};
 
 use super::RuleFile;
 
@@ -104,6 +109,7 @@ named_tables! {
     router: Router(routing::Router),
     mount: Mount(routing::Mount),
     route: Route(routing::Route),
+    group: Group(routing::Group),
     view: View(routing::View),
     parameter: Parameter(routing::Parameter),
     answer: Answer(routing::Answer),
@@ -124,18 +130,50 @@ named_tables! {
     error_handler: ErrorHandler(wiring::ErrorHandler),
 }
 
+/// A file in a project's `.bugb/models/`.
+pub struct OwnModel {
+    pub path: String,
+    pub rows: Vec<OwnRow>,
+    file: ModelFile,
+}
+
+impl OwnModel {
+    pub fn language(&self) -> Language {
+        self.file.language
+    }
+
+    /// Whether it gives a value a type that starts with this name, which no import then needs to have.
+    pub fn makes_up(&self, root: &str) -> bool {
+        let aliases = self.file.alias.iter().flat_map(|alias| &alias.is.0).map(|steps| steps[0]);
+        let given =
+            self.file.style.iter().flat_map(|style| style.params.iter().chain(&style.this).chain(&style.answers));
+        let results = self.file.access.iter().filter_map(|row| row.returns);
+        let parameters = self.file.parameter.iter().filter_map(|row| row.is);
+        let mut names = aliases.chain(given.copied()).chain(results).chain(parameters);
+        names.any(|name| name.split(['.', '(']).next() == Some(root))
+    }
+}
+
+/// The rows of a project's own model, or none if it has a mistake.
+pub fn rows_in(text: &str) -> Vec<OwnRow> {
+    spelling::read(text).map(|(_, rows)| rows).unwrap_or_default()
+}
+
 /// Each language's models are read when a file of that language first needs them.
 pub struct Models {
-    own: Vec<ModelFile>,
+    pub own: Vec<OwnModel>,
     libraries: [OnceLock<Library>; 2],
 }
 
 impl Models {
     pub fn load(files: &[RuleFile]) -> anyhow::Result<Self> {
         let files: Vec<_> = files.iter().filter(|(path, _)| path.starts_with(OWN_FOLDER)).collect();
-        let own = files.iter().map(|(path, text)| parse(text).with_context(|| format!("{path} is no valid model")));
-        let models = Self { own: own.collect::<Result<_, _>>()?, libraries: Default::default() };
-        for ((path, text), file) in files.iter().zip(&models.own) {
+        let read = |(path, text): &&RuleFile| {
+            let model = read_own(text).map(|(file, rows)| OwnModel { path: path.clone(), rows, file });
+            model.with_context(|| format!("{path} is no valid model"))
+        };
+        let models = Self { own: files.iter().map(read).collect::<Result<_, _>>()?, libraries: Default::default() };
+        for ((path, text), OwnModel { file, .. }) in files.iter().zip(&models.own) {
             if let Some(style) = file.styles_used().find(|id| models.of(file.language).style(*id).is_none()) {
                 let line = text.lines().position(|line| line.contains(&format!("\"{style}\""))).unwrap_or(0) + 1;
                 bail!("{path}, line {line}: no model declares the style `{style}`");
@@ -146,9 +184,14 @@ impl Models {
 
     pub fn of(&self, language: Language) -> &Library {
         self.libraries[language as usize].get_or_init(|| {
-            let own = self.own.iter().filter(|file| file.language == language);
+            let (own, built_in) = (|| self.own.iter().filter(|it| it.language() == language), built_in(language));
             // A project's rows come first, so that they win where only one row applies.
-            Library::new(own.chain(&built_in(language)))
+            let mut library = Library::new(own().map(|model| &model.file).chain(&built_in));
+            if own().next().is_some() {
+                library.taught = Taught::new(own().flat_map(|model| &model.rows), &mut library.trie);
+                library.built_in_roots = built_in.iter().flat_map(ModelFile::roots).collect();
+            }
+            library
         })
     }
 
@@ -170,23 +213,28 @@ fn built_in(language: Language) -> Vec<ModelFile> {
     let mut files: Vec<_> = BUILT_IN.get_dir(folder).into_iter().flat_map(Dir::files).collect();
     files.sort_by_key(|file| file.path());
     let read = |file: &include_dir::File| {
-        parse(file.contents_utf8().unwrap_or_default())
+        toml::from_str(file.contents_utf8().unwrap_or_default())
             .unwrap_or_else(|error| panic!("built-in model {}: {error}", file.path().display()))
     };
     files.into_iter().map(read).collect()
 }
 
-fn parse(text: &str) -> anyhow::Result<ModelFile> {
-    let file: ModelFile = toml::from_str(text)?;
+fn read_own(text: &str) -> anyhow::Result<(ModelFile, Vec<OwnRow>)> {
+    let (file, rows) = spelling::read(text)?;
     match file.version {
         Some(version) if version != FORMAT_VERSION => {
             bail!("it has version {version}, and this bugb reads version {FORMAT_VERSION}")
         }
-        _ => Ok(file),
+        _ => Ok((file, rows)),
     }
 }
 
 impl ModelFile {
+    fn roots(&self) -> impl Iterator<Item = Ustr> {
+        let names = self.named_rows().map(|(names, _)| names).chain(self.alias.iter().map(|alias| &alias.name[..]));
+        names.flat_map(expanded).map(|steps| steps[0])
+    }
+
     fn styles_used(&self) -> impl Iterator<Item = Ustr> {
         let routes = self.route.iter().map(|row| row.style).chain(self.view.iter().map(|row| row.style));
         routes.chain(self.file_route.iter().map(|row| row.style)).chain(self.mount.iter().filter_map(|row| row.style))
@@ -208,6 +256,9 @@ pub struct Library {
     pub routing_words: FxHashSet<Ustr>,
     /// For every source that only a browser has, the names that code must use to read it, without its package.
     pub page_words: Vec<Vec<Ustr>>,
+    pub taught: Taught,
+    /// The first step of every built-in name. Like `taught`, it is filled only for a project with rows of its own.
+    pub built_in_roots: FxHashSet<Ustr>,
 }
 
 impl Library {
@@ -225,6 +276,8 @@ impl Library {
             swaps: Vec::new(),
             routing_words: FxHashSet::default(),
             page_words: Vec::new(),
+            taught: Taught::default(),
+            built_in_roots: FxHashSet::default(),
         };
         files.for_each(|file| library.add(file));
         library

@@ -21,10 +21,16 @@ impl TryFrom<String> for Pattern {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let names = expand(&text).and_then(|names| names.iter().map(|name| steps(name)).collect());
+        let as_written: Option<Vec<_>> = expand(&text).and_then(|names| names.iter().map(|name| steps(name)).collect());
+        // A colon may end a file's path, which can hold any character, or be part of a name such as `bun:sqlite`.
+        let in_file = text.rsplit_once(':').filter(|(file, _)| !file.contains('{')).and_then(|(file, name)| {
+            let parts = file.split('.').filter(|part| !part.is_empty()).map(Ustr::from);
+            expand(name)?.iter().map(|name| Some(parts.clone().chain(steps(name)?).collect())).collect()
+        });
+        let names = [as_written, in_file].into_iter().flatten().reduce(|first, second| [first, second].concat());
         names.map(Self).ok_or_else(|| {
             format!(
-                "`{text}` is no name; write it like `pg.{{Pool,Client}}().query`, for at most {MAX_EXPANSIONS} names"
+                "`{text}` is no name; write it like `app/auth.py:staff_only` or `pg.{{Pool,Client}}().query`, with no arguments, for at most {MAX_EXPANSIONS} names"
             )
         })
     }

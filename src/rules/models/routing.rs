@@ -73,6 +73,10 @@ pub struct Style {
     pub index: Option<Ustr>,
     /// The call that is given what the handler returns, which other rows explain.
     pub answers: Option<Ustr>,
+    /// The library's type whose members say what the framework holds a parameter with such a hint to.
+    pub hints: Option<Ustr>,
+    /// The label that keys held before the routes were read, and so still hold. `$handler` is the handler's name.
+    pub keyed_as: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Hash, Deserialize)]
@@ -122,10 +126,15 @@ pub struct Mount {
     pub global: Option<Ustr>,
     /// A function among the items is called at once with a new router of this type.
     pub plugin: Option<Ustr>,
+    /// Such a function that takes a second argument is also an entry point of this style, for each connection.
+    pub connects: Option<Ustr>,
     /// The items are providers, and only the `useClass` of those that `provide` this name counts.
     pub provided_as: Option<Ustr>,
     /// The call's arguments are the routes that it covers, and earlier calls in its chain give the rest.
     pub chained: Option<Chained>,
+    /// The prefix becomes the receiver's own. Keys do not hold it.
+    #[serde(default)]
+    pub moves: bool,
     /// The items are options, which count as a call of this name that other rows explain.
     pub options_of: Option<Ustr>,
     #[serde(default)]
@@ -223,6 +232,31 @@ pub struct View {
     pub fills: Option<Fills>,
     /// The class decorator's argument that holds the prefix.
     pub prefix: Option<Selector>,
+    /// Where a class that no route names is served: the first of these whose `$attribute` it has. `$class` is its
+    /// name in lower case.
+    #[serde(default)]
+    pub served_at: Vec<String>,
+}
+
+/// A call or a base class that gives a prefix and guards to handlers which declare their own routes.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Group {
+    pub name: Vec<Pattern>,
+    /// The handlers, classes and further groups in it. A class holds its methods, and its attributes are its keywords.
+    pub holds: Option<Selector>,
+    pub prefix: Selector,
+    /// As for a [`Route`].
+    #[serde(default)]
+    pub options: BTreeMap<String, Selector>,
+}
+
+/// A call in a file that lists routes, by the positions of its path and of its module.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Listing {
+    pub path: Option<usize>,
+    pub file: Option<usize>,
 }
 
 /// Entry points that a file declares by its place and its exports.
@@ -248,6 +282,9 @@ pub struct FileRoute {
     /// Dots part the route's segments, `$` starts a parameter, and a leading `_` marks a layout.
     #[serde(default)]
     pub dotted: bool,
+    /// The file declares no route itself, but lists those of other files by these calls.
+    #[serde(default)]
+    pub lists: BTreeMap<String, Listing>,
     /// The export that declares the fields of the request's body.
     pub inputs: Option<Ustr>,
     /// The place only names an action, which these tables give a route and guards.
@@ -382,6 +419,11 @@ pub struct Validator {
     /// What it cannot be in any case, since it is replaced.
     #[serde(default)]
     pub clears: Kinds,
+    /// It is a whole middleware, which holds these parts of the request to these schemas.
+    #[serde(default)]
+    pub holds: BTreeMap<InputKind, Selector>,
+    /// The library's value that gets those schemas, each as a member such as `query-schema`, for a source to read.
+    pub leaves_on: Option<Ustr>,
     /// Calling it runs the chain.
     #[serde(default)]
     pub runs: bool,

@@ -56,6 +56,9 @@ pub struct Source {
     pub page: bool,
     /// The argument that holds a schema, which the value has passed.
     pub schema: Option<Selector>,
+    /// It is the path that the route matched in full, so the caller chooses nothing of it unless that has a parameter.
+    #[serde(default)]
+    pub is_route: bool,
     /// The member's own name is the field.
     #[serde(default)]
     pub names_field: bool,
@@ -151,6 +154,8 @@ pub struct Flow {
     pub restores: Kinds,
     #[serde(default)]
     pub gives: Gives,
+    /// What it makes of a constant text.
+    pub folds: Option<Folding>,
     #[serde(default)]
     pub when: Vec<Condition>,
 }
@@ -181,6 +186,14 @@ pub enum Gives {
     Same,
 }
 
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Folding {
+    Lower,
+    Upper,
+    Trim,
+}
+
 /// What a call proves about an argument.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -194,6 +207,9 @@ pub struct Check {
     pub doubts: Kinds,
     #[serde(default)]
     pub on: Outcome,
+    /// It is a project's own row with no `on`, so the code is left to show how it answers.
+    #[serde(default)]
+    pub infers: bool,
     /// It proves nothing of a path whose `..` were not resolved first.
     #[serde(default)]
     pub needs_normalised: bool,
@@ -226,6 +242,8 @@ pub struct Type {
     /// As a decorator, it holds the function's arguments to their type hints.
     #[serde(default)]
     pub enforces_hints: bool,
+    /// An instance that is given no input fills itself from this part of the request.
+    pub reads: Option<InputKind>,
     /// It lets undeclared keys through, whatever the steps before it said.
     #[serde(default)]
     pub opens: bool,
@@ -323,6 +341,10 @@ pub enum Operation {
     Insert,
     /// List, position: takes that element out. `with` is as for `insert`.
     Take,
+    /// List, value: takes out the first element that equals it.
+    Remove,
+    /// A library's container, and an object whose fields it takes over.
+    Fill,
     /// List, values to add: its elements change places.
     Shuffle,
     /// Container.
@@ -383,6 +405,8 @@ pub enum Operation {
     Worker,
     /// Worker, message: gives it to the worker's listeners. `with` names the member that they listen on.
     Post,
+    /// It is no call, but a name for the text `with`, where an object has it as a key.
+    Key,
     /// The calling module's variables.
     Globals,
     /// Module name, and the package that a relative name starts at.

@@ -65,8 +65,15 @@ pub fn call(callee: Expr, args: Vec<Arg>, style: CallStyle, span: Span) -> Expr 
 /// The steps of `del a[b]`, which shows as a call of `a.__delitem__` after the element is read.
 pub fn deleted(target: Expr) -> Vec<Expr> {
     match &target {
-        Expr::Index(table, _, span) if matches!(**table, Expr::Variable(_) | Expr::Member(..)) => {
-            let removal = call(member((**table).clone(), "__delitem__", *span), Vec::new(), CallStyle::Plain, *span);
+        Expr::Index(table, key, span) if matches!(**table, Expr::Variable(_) | Expr::Member(..)) => {
+            let position =
+                matches!(**key, Expr::Constant(Constant::Integer(_))).then(|| Arg::Positional((**key).clone()));
+            let removal = call(
+                member((**table).clone(), "__delitem__", *span),
+                Vec::from_iter(position),
+                CallStyle::Plain,
+                *span,
+            );
             vec![target, removal]
         }
         _ => vec![target],

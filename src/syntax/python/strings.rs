@@ -3,7 +3,7 @@
 use super::Python;
 use crate::syntax::builder::literals::{self, Escapes, TextParts};
 use crate::syntax::builder::{Lowering, make};
-use crate::syntax::ir::{Expr, Operator, Span};
+use crate::syntax::ir::{Arg, CallStyle, Expr, Operator, Span};
 use crate::syntax::kinds::{Field, Kind};
 use crate::syntax::tree::Node;
 
@@ -39,7 +39,12 @@ impl<'t> Python<'t> {
         let mut start = node.bytes().start + prefix.len() + quotes;
         for hole in node.each(Kind::Interpolation) {
             literal(parts, node.source(start..hole.bytes().start));
-            parts.hole(self.expr(hole.first()), hole.span());
+            let value = self.expr(hole.first());
+            let value = match hole.text().ends_with("!r}") {
+                true => make::call(make::free("repr"), vec![Arg::Positional(value)], CallStyle::Plain, hole.span()),
+                false => value,
+            };
+            parts.hole(value, hole.span());
             for nested in hole.child(Kind::FormatSpecifier).children() {
                 parts.hole(self.expr(nested.first()), nested.span());
             }
