@@ -139,8 +139,32 @@ impl<'t> Reader<'t> {
         let given = self.texts.first().map(|&name| name.to_owned());
         match given.or_else(fresh).or_else(|| self.query_of_web_request()) {
             Some(expression) => Some(Read { statement, expression, declaration: Vec::new() }),
-            None => Some(Read { statement, expression: "term".to_owned(), declaration: self.declare_term()? }),
+            None => {
+                let (expression, declaration) =
+                    self.declare_field().or_else(|| Some(("term".to_owned(), self.declare_term()?)))?;
+                Some(Read { statement, expression, declaration })
+            }
         }
+    }
+
+    /// Adds a text field to the schema that is written out before a tool's or a procedure's handler.
+    fn declare_field(&self) -> Option<(String, Vec<Edit>)> {
+        let (file, is_tool) = (self.file, self.style == Some(Style::Arguments(0)));
+        let call = self.function.parent()?.parent().filter(|&call| syntax::callee(call).is_some())?;
+        let before = &file.text[call.start_byte()..self.function.start_byte()];
+        let schema = before.split_once(if is_tool { "inputSchema:" } else { ".input(" })?.1.trim_start();
+        let fields = schema.strip_prefix("z.object(").unwrap_or(schema).trim_start().strip_prefix('{')?;
+        let mut edits = vec![Edit::insert(self.function.start_byte() - fields.len(), " term: z.string(),")];
+        let parameter = *syntax::parameters(self.function).first()?;
+        let expression = match syntax::plain_name(parameter) {
+            _ if !is_tool => self.names.contains_key("input").then(|| "input.term".to_owned())?,
+            Some(name) => format!("{}.term", file.of(name)),
+            None => {
+                edits.push(Edit::insert(parameter.start_byte() + 1, " term,"));
+                "term".to_owned()
+            }
+        };
+        Some((expression, edits))
     }
 
     /// A request that is taken out of an event is the web platform's.
@@ -203,14 +227,11 @@ impl<'t> Reader<'t> {
 
     /// A schema in the file settles it. Else a part of a file-based route's path is text, and else the name decides.
     fn holds_text(&self, node: Node, key: &str) -> bool {
-        let declared = format!(" {key}: z.");
-        let mut types =
-            self.file.text.match_indices(&declared).map(|(at, _)| &self.file.text[at + declared.len()..]).peekable();
-        if types.peek().is_some() {
-            let is_free = |rest: &str| {
-                [",", " ", "\n", ".min", ".max", ".optional", ".null"].iter().any(|it| rest.starts_with(it))
-            };
-            return types.all(|rest| rest.strip_prefix("string()").is_some_and(is_free));
+        let (text, declared) = (&self.file.text, format!("{key}: z"));
+        let starts = text.match_indices(&declared).filter(|&(at, _)| text[..at].ends_with(char::is_whitespace));
+        let types: Vec<String> = starts.map(|(at, _)| field_schema(&text[at + declared.len()..])).collect();
+        if !types.is_empty() {
+            return types.iter().all(|schema| is_free_text(schema));
         }
         let is_path = self.names.get("params") == Some(&(Flow::Input, 0)) && !self.file.is_python();
         (is_path && self.file.of(node) == format!("params.{key}")) || is_text(key)
@@ -269,6 +290,17 @@ impl<'t> Reader<'t> {
             Flow::Input => parses.then_some(Flow::Input),
         }
     }
+}
+
+/// The steps of the schema that this text starts with, up to the end of its field and with no layout.
+fn field_schema(text: &str) -> String {
+    text.split(",\n").next().unwrap_or_default().split_whitespace().collect()
+}
+
+fn is_free_text(schema: &str) -> bool {
+    let Some(steps) = schema.strip_prefix(".string()") else { return false };
+    let is_free = [".min", ".max", ".optional", ".null", ".describe", ".trim"].iter().any(|it| steps.starts_with(it));
+    (is_free || !steps.starts_with('.')) && !steps.contains(".regex(") && !steps.contains(".refine(")
 }
 
 fn is_error(name: &str) -> bool {

@@ -23,7 +23,7 @@ pub use hints::Hints;
 use project::Project;
 
 /// Raise it when a sweep makes other pushes than before, so that no run resumes older results.
-const REVISION: u32 = 2;
+const REVISION: u32 = 3;
 
 pub fn digest(hints: &[Hints]) -> Result<String> {
     Ok(text::digest(serde_json::to_vec(&(REVISION, hints))?))
