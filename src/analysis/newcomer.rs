@@ -11,12 +11,18 @@ pub struct Newcomer {
     pub needs_new_route: bool,
     /// It would be certain, but for some peers that are as open.
     pub witnesses: Option<Witnesses>,
+    /// The routes that do as it does, where no other does better. If enough of them are old, there is nothing to ask.
+    pub answered_by: Vec<String>,
 }
 
 /// Routes, by their labels.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Witnesses {
     pub open: Vec<String>,
+    /// So many of those excuse nothing, even if they are old.
+    pub tolerated: usize,
+    /// Any of these that is old excuses the route.
+    pub neighbours: Vec<String>,
     /// The peers that set the standard. None are needed where the schema does.
     pub guarded: Vec<String>,
 }

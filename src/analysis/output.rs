@@ -109,6 +109,8 @@ pub(super) struct Posture {
     pub work: usize,
     /// Digests of the kinds of work that it is there for, in order.
     pub deeds: Vec<u64>,
+    /// What the handler calls, if bugb sees no work in it.
+    pub calls: Vec<String>,
     /// The fields of the request that its work uses.
     pub keys: Vec<String>,
     pub obstacles: Vec<Obstacle>,

@@ -143,11 +143,27 @@ class Kilns {
   @Post('fire') @SetMetadata('roles', ['admin']) fire() {}
 }
 ";
+    let made = nest
+        .replace("class Ranks {", "const Roles = Reflector.createDecorator();\nclass Ranks {")
+        .replace("get('roles'", "get(Roles")
+        .replace("@SetMetadata('roles', ", "@Roles(");
+    let plain = "\
+from django.urls import path
+from rest_framework.decorators import permission_classes
+from rest_framework.permissions import IsAuthenticated
+
+@permission_classes([IsAuthenticated])
+def fire(request): ...
+
+urlpatterns = [path('fire', fire)]
+";
     let mixin = DJANGO.replace("PermissionRequiredMixin, ListView", "ListView, PermissionRequiredMixin");
     for (path, text, problem) in [
         ("app.py", flask, "stands above the decorator"),
         ("app.py", fastapi, "given in its place"),
         ("app.ts", nest, "POST /kilns/fire is only a mark"),
+        ("app.ts", &made, "POST /kilns/fire is only a mark"),
+        ("urls.py", plain, "another kind of view"),
         ("urls.py", &mixin, "after the view's base class"),
         ("app.js", &EXPRESS.replace("signedIn, fire)", "fire, signedIn)"), "after the function that answers"),
     ] {

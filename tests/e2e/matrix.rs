@@ -3,7 +3,7 @@
 use crate::support::Project;
 
 /// Each route with its authentication, role and object check, as the table shows them.
-fn matrix(files: &[(&str, &str)]) -> Vec<String> {
+pub fn matrix(files: &[(&str, &str)]) -> Vec<String> {
     let project = Project::folder();
     project.write_all(files);
     let table = project.bugb(&["routes"]).expect_status(0).stdout;

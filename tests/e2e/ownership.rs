@@ -252,3 +252,60 @@ fn a_serializer_must_not_take_the_owner_from_the_request() {
     let sets_it = "def perform_create(self, serializer): serializer.save(skipper=self.request.user)";
     passes_in_silence(&files, &serialized("Log", "fields = '__all__'", sets_it));
 }
+
+#[test]
+fn each_python_schema_names_its_owner_column() {
+    let start = "from flask import Flask\nfrom flask_login import login_required\napp = Flask(__name__)\n";
+    for (import, base, column, removal) in [
+        ("from peewee import *", "Model", "keeper = ForeignKeyField(User)", "Hive.get_by_id(id).delete_instance()"),
+        (
+            "from tortoise import Model, fields",
+            "Model",
+            "keeper = fields.ForeignKeyField('models.User')",
+            "Hive.filter(id=id).delete()",
+        ),
+        (
+            "from sqlmodel import Field, Session, SQLModel, col, delete",
+            "SQLModel",
+            "keeper: int = Field(foreign_key='user.id')",
+            "Session().exec(delete(Hive).where(col(Hive.id) == id))",
+        ),
+        ("from beanie import Document", "Document", "owner: str", "Hive.get(id).delete()"),
+    ] {
+        let app = format!("{start}{import}\nclass User({base}):\n    pass\nclass Hive({base}):\n    {column}\n");
+        let name = column.split([' ', ':']).next().unwrap();
+        assert!(
+            stop(&[("app.py", &app)], &route("delete", "/hives/<id>", removal), "idor").contains(&format!("`{name}`"))
+        );
+    }
+}
+
+#[test]
+fn a_query_builder_s_table_is_owned_where_other_routes_tie_it() {
+    for (database, removal) in [
+        (
+            "require('knex')({})",
+            "db.transaction((work) => work('hives').whereNull('sold').where('id', req.params.id)TIE.del())",
+        ),
+        (
+            "new (require('kysely').Kysely)({})",
+            "db.withSchema('farm').deleteFrom('hives').where('id', '=', req.params.id)TIE.execute()",
+        ),
+    ] {
+        let route = |path: &str, tie: &str| {
+            format!(
+                "app.delete('/{path}/:id', signedIn, async (req, res) => res.json(await {}));\n",
+                removal.replace("TIE", tie)
+            )
+        };
+        let tie = ".where('keeper', '=', req.user.id)";
+        let app = format!(
+            "const app = require('express')();\nconst db = {database};
+const signedIn = (req, res, next) => (req.user ? next() : res.sendStatus(401));\n{}{}",
+            route("a", tie),
+            route("b", tie)
+        );
+        stop(&[("app.js", &app)], &route("c", ""), "idor");
+        passes_in_silence(&[("app.js", &app)], &route("c", tie));
+    }
+}

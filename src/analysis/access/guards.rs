@@ -57,7 +57,8 @@ pub(super) fn identity_present(machine: &Machine<impl WithAccess>, label: &Label
     }
 }
 
-/// Finding a row among the caller's own is an object check on the keys that chose it.
+/// Finding a row among the caller's own is an object check on the keys that chose it, and a test of the role that
+/// the query asks for.
 pub(super) fn record_found(machine: &mut Machine<impl WithAccess>, label: &Label, access: u32) -> Truth {
     if label.source.last_field().is_some() || machine.access.is_caller(access) {
         return Truth::blank();
@@ -72,10 +73,13 @@ pub(super) fn record_found(machine: &mut Machine<impl WithAccess>, label: &Label
     });
     let subjects: Vec<_> =
         filter.iter().map(|label| label.source).filter(|source| !is_callers(machine, source)).collect();
-    match is_scoped(machine, access) && !subjects.is_empty() {
-        true => both(&exists, &guarded_by(Passed { subjects, ..passed(machine, GuardKind::Object, Name::default()) })),
-        false => exists,
+    if !is_scoped(machine, access) {
+        return exists;
     }
+    let role = machine.access.accesses[access as usize].role.map(|role| (GuardKind::Role, role));
+    let asked = (!subjects.is_empty()).then_some((GuardKind::Object, Name::default())).into_iter().chain(role);
+    let guards = asked.map(|(kind, role)| Passed { subjects: subjects.clone(), ..passed(machine, kind, role) });
+    guards.fold(exists, |all, guard| both(&all, &guarded_by(guard)))
 }
 
 /// What it shows that two values are equal, or that one is in the other.
@@ -218,6 +222,12 @@ fn is_request(value: &Value, node: &Foreign) -> bool {
         && node.parent.as_ref().is_none_or(|parent| !WORDS.upload_member.has(&parent.step))
 }
 
+/// An instance of a library's permission, which finds the caller by itself.
+fn is_permission_object(machine: &Machine<impl WithAccess>, value: &Value) -> bool {
+    let class = machine.class_of(value).and_then(|class| machine.heap.get(class).class());
+    class.is_some_and(|class| words::words(&class.syntax.name).last().is_some_and(|it| WORDS.rank_field.has(it)))
+}
+
 /// A function that bugb cannot see into, given the caller and named like a permission test.
 pub(super) fn unknown_guard(
     machine: &Machine<impl WithAccess>,
@@ -227,7 +237,8 @@ pub(super) fn unknown_guard(
 ) -> Option<Truth> {
     let sources: Vec<_> = result.labels().iter().map(|label| label.source).collect();
     let has_caller = sources.iter().any(|source| is_callers(machine, source))
-        || args.with_receiver().any(|value| value.foreigns().any(|node| is_request(value, node)));
+        || args.with_receiver().any(|value| value.foreigns().any(|node| is_request(value, node)))
+        || is_permission_object(machine, &args.receiver);
     let is_verifier = sources.iter().any(is_credential) && WORDS.verifier.matches(&name);
     let kind = match words::names_caller_test(name).filter(|_| has_caller) {
         _ if is_verifier => GuardKind::Authentication,
@@ -285,7 +296,8 @@ pub(super) fn note_consultation(machine: &mut Machine<impl WithAccess>, name: Na
     }
     let sources: Vec<_> =
         args.with_receiver().flat_map(|value| machine.deep_labels(value)).map(|label| label.source).collect();
-    let has_request = args.values().any(|value| value.foreigns().any(|node| node.live));
+    let has_request =
+        args.values().any(|it| !it.labels().iter().any(Label::is_input) && it.foreigns().any(|node| node.live));
     if has_request || sources.iter().any(|source| is_callers(machine, source)) {
         let subjects = sources.into_iter().filter(|source| source.origin != Origin::Identity);
         machine.access.consulted.extend(subjects.map(|subject| (machine.site, subject)));

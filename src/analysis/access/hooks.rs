@@ -10,6 +10,7 @@ use super::guards::{
 use super::hurdles::{note_call, note_discarded, note_unread_call};
 use super::identity::{credential_offered, labelled_by_name, labelled_if_caller, with_caller_by_name, with_identity};
 use super::libraries::guard_call;
+use super::members::{as_read, note_if_secret};
 use super::records::{accessed, as_model_member, assigned_to_record, column_condition, new_record, note_if_published};
 use super::refusals::{
     answer_with, discard, judge_refusal, neglect_promise, note_answer_by_object, note_branch, note_carrying_on,
@@ -51,6 +52,7 @@ impl<P: WithAccess> AccessHooks<P> for AccessControl {
     }
 
     fn member(machine: &mut Machine<P>, holder: &Value, name: Name, found: Value) -> Option<Value> {
+        let found = as_read(machine, holder, name, found);
         as_model_member(machine, holder, name, found)
     }
 
@@ -79,7 +81,10 @@ impl<P: WithAccess> AccessHooks<P> for AccessControl {
         note_if_published(machine, label);
         match label.source.record() {
             Some(access) => record_found(machine, label, access),
-            None => identity_present(machine, label),
+            None => {
+                machine.access.looks_for_caller |= machine.journal.at_start.is_some();
+                identity_present(machine, label)
+            }
         }
     }
 
@@ -166,6 +171,7 @@ impl<P: WithAccess> AccessHooks<P> for AccessControl {
     }
 
     fn entering(machine: &mut Machine<P>, name: Name, args: &Args) {
+        note_if_secret(machine, &args.receiver, name);
         note_consultation(machine, name, args);
     }
 
@@ -186,6 +192,7 @@ impl<P: WithAccess> AccessHooks<P> for AccessControl {
     }
 
     fn unread(machine: &mut Machine<P>, name: Name, args: &Args, result: Value) -> Value {
+        note_if_secret(machine, &args.receiver, name);
         note_unread_call(machine, name, args, &result);
         with_caller_by_name(machine, name, args, result)
     }

@@ -23,6 +23,8 @@ pub(super) struct Candidate {
     wrapped: Option<FunctionRef>,
     /// It turned the caller away on some path.
     refuses: bool,
+    /// It did so on a path that a request with no credential can take.
+    refuses_strangers: bool,
     /// It exists to make its test: it is a layer, is named like a guard, or gives nothing that is used.
     is_gate: bool,
     /// It changed a record or reached a sink.
@@ -46,7 +48,7 @@ impl Candidate {
             answer: Answer::Heeded,
             is_layer,
             is_outermost: true,
-            is_conditional: !is_layer && machine.is_in_branch(),
+            is_conditional: (!is_layer || machine.journal.at_start.is_some()) && machine.is_in_branch(),
             is_late: machine.access.first_change.is_some(),
             only_signs_in: true,
             subjects,
@@ -56,7 +58,17 @@ impl Candidate {
             at: machine.site,
         };
         let (at, was_signed_in) = (machine.here(), machine.known.is_signed_in());
-        Self { hurdle, at, wrapped: None, refuses: false, is_gate: true, acts: false, is_async: false, was_signed_in }
+        Self {
+            hurdle,
+            at,
+            wrapped: None,
+            refuses: false,
+            refuses_strangers: false,
+            is_gate: true,
+            acts: false,
+            is_async: false,
+            was_signed_in,
+        }
     }
 
     fn of_closure(machine: &Machine<impl WithAccess>, closure: &Closure, args: &Args, is_layer: bool) -> Self {
@@ -64,6 +76,11 @@ impl Candidate {
         let mut own = Self::new(machine, name_of(machine, closure.function, is_layer), args, Basis::Refuses, is_layer);
         own.hurdle.arguments = arguments_of(machine, Some(closure).filter(|_| is_layer), args);
         own.hurdle.function = Some(closure.function);
+        // Subclasses of one permission share its method.
+        let object = machine.access.layer_object.filter(|_| is_layer && machine.access.layer == Some(closure.function));
+        let class = object.filter(|_| header.class.is_some()).and_then(|object| machine.class_of(&object.into()));
+        own.hurdle.name =
+            class.and_then(|it| machine.heap.get(it).class()).map_or(own.hurdle.name, |it| it.syntax.name);
         let applied = activations(&machine.stack).last().filter(|_| is_layer).map(|call| call.call);
         own.hurdle.at = closure.wrapped_at.or(applied).unwrap_or(machine.site);
         let (wrapped, is_gate) = (wrapped_by(closure), is_layer || words::names_gate(header.name));
@@ -97,6 +114,7 @@ fn keep(machine: &mut Machine<impl WithAccess>, candidate: Candidate) {
             known.hurdle.tests.extend(candidate.hurdle.tests);
             known.hurdle.only_signs_in &= candidate.hurdle.only_signs_in;
             known.refuses |= candidate.refuses;
+            known.refuses_strangers |= candidate.refuses_strangers;
         }
         None if is_full && !candidate.is_gate => {}
         None => machine.access.candidates.push(candidate),
@@ -143,6 +161,7 @@ pub(super) fn note_call(machine: &mut Machine<impl WithAccess>, call: &Called, r
         let course: Vec<_> = refusal.course.after(&before.course).copied().collect();
         let is_denial = matches!(refusal.status, Some(401 | 403));
         let is_about_caller = course.contains(&ABOUT_CALLER) && (is_denial || is_layer || is_named);
+        candidate.refuses_strangers |= refusal.meets_strangers && (is_denial || course.contains(&ABOUT_CALLER));
         let is_assertion = is_denial && words::names_assertion(&candidate.hurdle.name);
         candidate.is_gate |= is_assertion;
         let is_named = is_named || is_assertion || course.contains(&ASKED_ELSEWHERE);
@@ -155,6 +174,7 @@ pub(super) fn note_call(machine: &mut Machine<impl WithAccess>, call: &Called, r
         }
         candidate.hurdle.tests.extend(course.iter().filter(|test| machine.access.asked.contains_key(test)));
     }
+    candidate.refuses_strangers |= !is_layer && !answers.is_empty();
     candidate.hurdle.tests.extend(answers.iter().map(|guard| guard.test));
     candidate.hurdle.work[0] = if closure.wraps.is_some() { candidate.hurdle.work[1] } else { work };
     candidate.hurdle.is_late = machine.access.first_change.is_some_and(|change| change <= work);
@@ -169,6 +189,7 @@ pub(super) fn note_verdict(machine: &mut Machine<impl WithAccess>, function: &Va
     let mut candidate = Candidate::of_closure(machine, closure.innermost(), &Args::default(), true);
     candidate.hurdle.tests.extend(allowed.guards.iter().map(|guard| guard.test));
     candidate.refuses = words::names_guard(&candidate.hurdle.name) || words::names_gate(candidate.hurdle.name);
+    candidate.refuses_strangers = true;
     // The call itself may have been noted, as a plain one.
     if let Some(call) = machine.access.candidates.pop_if(|call| call.hurdle.function == candidate.hurdle.function) {
         candidate.hurdle.tests.extend(call.hurdle.tests);
@@ -190,7 +211,7 @@ pub(super) fn note_library(
 ) {
     let mut candidate = Candidate::new(machine, name, args, basis, is_layer);
     candidate.hurdle.tests.extend(guard.map(|guard| guard.test));
-    candidate.is_gate = is_layer || basis > Basis::Unread;
+    (candidate.is_gate, candidate.refuses_strangers) = (is_layer || basis > Basis::Unread, true);
     keep(machine, candidate);
 }
 
@@ -251,12 +272,16 @@ pub(super) fn credit_marks(access: &mut AccessControl) {
     }
 }
 
-/// Whether a layer, or a call that is made for that purpose, turns away whoever fails this test.
+/// Whether a layer, or a call that is made for that purpose, makes this test and can turn a stranger away.
 pub(super) fn is_refused_for(access: &AccessControl, test: TestId) -> bool {
-    access
-        .candidates
-        .iter()
-        .any(|call| call.hurdle.tests.contains(&test) && (call.hurdle.is_layer || (call.is_gate && call.refuses)))
+    let mut calls = access.candidates.iter().filter(|call| call.refuses_strangers && call.hurdle.tests.contains(&test));
+    calls.any(|call| call.hurdle.is_layer || (call.is_gate && call.refuses))
+}
+
+/// The hurdles that make one test make the other too.
+pub(super) fn credit_beside(access: &mut AccessControl, known: TestId, further: TestId) {
+    let holders = access.candidates.iter_mut().filter(|call| call.hurdle.tests.contains(&known));
+    holders.for_each(|call| call.hurdle.tests.push(further));
 }
 
 /// The run's hurdles, given the guards that it is found to have.

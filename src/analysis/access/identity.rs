@@ -2,7 +2,7 @@
 
 use super::state::WithAccess;
 use crate::analysis::domain::digest;
-use crate::analysis::domain::known::{Known, as_presence};
+use crate::analysis::domain::known::{Known, OFFERED, as_presence};
 use crate::analysis::domain::label::{Label, Marks, Origin, Source};
 use crate::analysis::domain::value::{Args, Foreign, Shape, Truth, Value};
 use crate::analysis::facts::{Access, normal_name};
@@ -30,7 +30,7 @@ pub(super) fn credential_offered(machine: &Machine<impl WithAccess>, value: &Val
             && is_credential(&label.source)
     };
     let absent = || Known::failing(as_presence(digest(machine.site)));
-    value.labels().iter().any(is_offered).then(|| Truth::new(Known::default(), absent()))
+    value.labels().iter().any(is_offered).then(|| Truth::new(Known::failing(OFFERED), absent()))
 }
 
 /// The account that a session or a token finds is the caller, and so is the tenant that the caller's own key finds.

@@ -1,13 +1,15 @@
 //! The guard that a test must be, when bugb does not understand it and sees only what failing it leads to.
 
 use super::guards::passed;
-use super::hurdles::note_verdict;
-use super::identity::{is_callers, is_credential, is_only_callers};
+use super::hurdles::{credit_beside, note_verdict};
+use super::identity::{is_callers, is_credential, is_only_callers, is_scoped};
 use super::refusals::refuse_unless;
 use super::state::WithAccess;
+use crate::analysis::domain::digest;
 use crate::analysis::domain::known::{Known, Passed, asks_for_presence};
 use crate::analysis::domain::label::{Marks, Origin, Source};
 use crate::analysis::domain::value::Value;
+use crate::analysis::facts::is_chosen;
 use crate::analysis::interp::Machine;
 use crate::analysis::words::{self, List, WORDS};
 use crate::rules::models::access::GuardKind;
@@ -60,6 +62,14 @@ pub(super) fn guard_before_refusal(
     let asks_about_request = tested.foreigns().flat_map(|node| node.chain()).any(|node| {
         node.live || node.args.iter().flat_map(|args| args.values()).any(|arg| machine.concerns_request(arg))
     });
+    // How many rows there are is a quota, unless they are the caller's.
+    let is_count = |source: &Source| source.record().is_some_and(|at| machine.access.accesses[at as usize].counts);
+    if caller.is_none()
+        && sources.iter().any(is_count)
+        && !sources.iter().any(|it| is_chosen(&machine.access.accesses, it, 3))
+    {
+        return None;
+    }
     let is_about_objects = subjects.iter().any(names_object);
     let is_secret = |source: &Source| match source.record() {
         Some(at) => {
@@ -149,4 +159,26 @@ pub fn heed_objection(machine: &mut Machine<impl WithAccess>, function: &Value, 
         note_verdict(machine, function, &allowed);
     }
     machine.known = machine.known.and(&allowed);
+}
+
+/// A layer that tests a role, having looked the caller up under an object that the request names, checks that object.
+/// `accesses` is how many there were `before` it.
+pub fn heed_lookup(machine: &mut Machine<impl WithAccess>, before: &Known, accesses: usize) {
+    let gained = machine.known.guards.iter().filter(|guard| before.guards.iter().all(|old| old.test != guard.test));
+    let is_of_object = |guard: &Passed| guard.tested.is_some() && !guard.subjects.is_empty();
+    let role = gained.clone().find(|guard| guard.kind == GuardKind::Role && guard.library.is_none());
+    let Some(role) = role.filter(|_| !gained.clone().any(is_of_object)).cloned() else { return };
+    let all = &machine.access.accesses;
+    let lookups = (accesses..all.len()).filter(|at| is_scoped(machine, *at as u32)).map(|at| &all[at]);
+    let sources = lookups.flat_map(|access| &access.filter).map(|(_, label)| label.source);
+    let mut subjects: Vec<Source> = Vec::new();
+    for source in sources.filter(|it| is_chosen(all, it, 3) && !is_credential(it) && !is_only_callers(machine, it)) {
+        subjects.extend((!subjects.contains(&source)).then_some(source));
+    }
+    if !subjects.is_empty() {
+        let test = digest((role.test, GuardKind::Object));
+        credit_beside(&mut machine.access, role.test, test);
+        machine.access.decisive.insert(test);
+        machine.known.pass(Passed { test, kind: GuardKind::Object, role: Name::default(), subjects, ..role });
+    }
 }

@@ -106,7 +106,7 @@ pub fn pass_foreign_layer(machine: &mut Machine<impl WithAccess>, value: &Value)
         let only_describes = package.into_iter().chain([node.name()]).any(|name| WORDS.describing.matches(&name));
         match name.filter(|_| !is_harmless && !only_describes) {
             Some(name) => {
-                let is_role = WORDS.role.matches(&node.name());
+                let is_role = WORDS.role.matches(&node.name()) || WORDS.role.matches(&name);
                 let role = Value::any_of(args.values().cloned())
                     .filter(|_| is_role)
                     .map_or(Name::default(), |role| role_named_by(machine, &role));

@@ -8,6 +8,7 @@ mod hurdles;
 mod identity;
 mod inference;
 mod libraries;
+mod members;
 mod outcome;
 mod records;
 mod refusals;
@@ -16,7 +17,7 @@ mod taught;
 mod wholesale;
 
 pub use forms::fill_from_form;
-pub use inference::{heed_objection, heed_verdict};
+pub use inference::{heed_lookup, heed_objection, heed_verdict};
 pub use libraries::{note_misplaced, pass_foreign_layer, pass_inherited_guard, pass_mark};
 pub use outcome::guards_of_run;
 pub use records::whole_record;

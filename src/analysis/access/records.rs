@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::guards::role_named_by;
 use super::identity::with_caller_if_found;
 use super::refusals::{note_carrying_on, refuse_unless};
 use super::state::WithAccess;
@@ -66,7 +67,9 @@ pub(super) fn accessed(machine: &mut Machine<impl WithAccess>, node: &Arc<Foreig
     let (filter, written) =
         if statement.is_some() && effect == Effect::Create { (Vec::new(), filter) } else { (filter, written) };
     let asks_if_published = filters.iter().any(|filter| names_published(machine, filter, 3));
+    let role = filters.iter().find_map(|filter| role_asked(machine, filter, 3));
     let entry = &mut machine.access.accesses[index as usize];
+    entry.role = entry.role.or(role);
     entry.asks_if_published |= asks_if_published;
     entry.resource = entry.resource.or(model.as_ref().map(|(name, _)| *name));
     entry.filter.extend(filter.into_iter().filter(|(_, label)| label.source.record() != Some(index)));
@@ -149,6 +152,19 @@ fn names_published(machine: &Machine<impl WithAccess>, filter: &Value, depth: u3
     })
 }
 
+/// The constant that `role="admin"` or `role: { in: [...] }` compares with.
+fn role_asked(machine: &Machine<impl WithAccess>, filter: &Value, depth: u32) -> Option<Name> {
+    let objects = filter.objects().map(|id| machine.heap.get(id)).filter(|it| depth > 0 && it.is_container());
+    objects.flat_map(|object| object.fields.iter()).find_map(|(name, value)| {
+        if !name.split("__").any(|part| WORDS.rank_field.has(part)) {
+            return role_asked(machine, value, depth - 1);
+        }
+        let listed = WORDS.query_operator.iter().find_map(|operator| machine.literal_field(value, operator));
+        Some(role_named_by(machine, listed.as_ref().unwrap_or(value)))
+            .filter(|it| !it.is_empty() && value.labels().is_empty())
+    })
+}
+
 /// The code tests this field of a record.
 pub(super) fn note_if_published(machine: &mut Machine<impl WithAccess>, label: &Label) {
     let asks = |_: &u32| label.source.fields().any(|field| WORDS.published.matches(&field));
@@ -168,7 +184,10 @@ pub(super) fn column_condition(
     for (one, other) in [(column, key), (key, column)] {
         let is_caller = one.labels().iter().any(|label| label.source.origin == Origin::Identity);
         for index in other.labels().iter().filter(|_| is_caller).filter_map(|label| label.source.record()) {
-            machine.access.accesses[index as usize].compared_at = Some(machine.site);
+            let access = &mut machine.access.accesses[index as usize];
+            if access.effect == Effect::Read {
+                access.compared_at = Some(machine.site);
+            }
         }
     }
     let name = name.filter(|_| column.labels().is_empty() && machine.is_of_type(column, word!("column")))?;
@@ -202,6 +221,8 @@ pub(super) fn open_access(
         counts: false,
         in_handler,
         asks_if_published: false,
+        role: None,
+        shows_secret: false,
         compared_at: None,
         is_assigned: false,
         form: None,
@@ -258,6 +279,10 @@ fn records_given(
 pub(super) fn resource_of(machine: &mut Machine<impl WithAccess>, value: &Value) -> Option<(Name, Option<ObjectId>)> {
     if let Some(class) = machine.class_of(value) {
         return Some((machine.heap.get(class).class()?.syntax.name, Some(class)));
+    }
+    // A column does not say whose it is.
+    if machine.is_of_type(value, word!("column")) {
+        return None;
     }
     let table = value.text().and_then(|text| text.split([' ', '.']).next().map(Name::from));
     let foreign = value

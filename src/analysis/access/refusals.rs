@@ -2,7 +2,7 @@
 
 use super::inference::{concerns_caller, guard_before_refusal};
 use super::state::WithAccess;
-use crate::analysis::domain::known::{ABOUT_CALLER, Course, HANDED_ON, Known, Passed};
+use crate::analysis::domain::known::{ABOUT_CALLER, Course, HANDED_ON, Known, OFFERED, Passed, asks_for_presence};
 use crate::analysis::domain::label::{FunctionRef, Label, Moment, activations};
 use crate::analysis::domain::value::{Shape, Value};
 use crate::analysis::facts::{Neglect, Neglected};
@@ -19,6 +19,8 @@ pub(super) struct Refusal {
     pub status: Option<u16>,
     /// A login was all that was asked for.
     pub signs_in: bool,
+    /// It can meet a request that has no caller and no credential.
+    pub meets_strangers: bool,
     /// It is a layer's, and so not that of a wrapper around the layer.
     pub is_claimed: bool,
 }
@@ -29,25 +31,37 @@ impl Refusal {
     }
 }
 
-fn note_refusal(machine: &mut Machine<impl WithAccess>, known: &Known, signs_in: bool) {
-    if !machine.is_loading() && (!known.course.is_empty() || matches!(known.refused, Some(401 | 403))) {
-        let refusal = Refusal {
-            at: machine.here(),
-            course: known.course.clone(),
-            status: known.refused,
-            signs_in,
-            is_claimed: false,
-        };
-        // Any other error is taken to be about the latest test of the caller.
-        let is_denial = matches!(known.refused, Some(401 | 403));
-        machine.access.decisive.extend(known.course.iter().take_while(|test| is_denial || **test != ABOUT_CALLER));
-        machine.access.refusals.push(refusal);
+/// A conflict or a malformed field is a fault of the data, whoever sends it.
+fn blames_data(known: &Known) -> bool {
+    matches!(known.refused, Some(409 | 422))
+}
+
+/// `unless` is the guard that the refusal stands for, where bugb does not see the refusal itself.
+fn note_refusal(machine: &mut Machine<impl WithAccess>, known: &Known, unless: Option<&Passed>) {
+    let is_denial = matches!(known.refused, Some(401 | 403));
+    if machine.is_loading() || (known.course.is_empty() && !is_denial) || (unless.is_none() && blames_data(known)) {
+        return;
     }
+    let is_nobodys = match unless {
+        Some(guard) => guard.library.is_some() || asks_for_presence(guard.test),
+        None => !known.is_signed_in(),
+    };
+    let refusal = Refusal {
+        at: machine.here(),
+        course: known.course.clone(),
+        status: known.refused,
+        signs_in: unless.is_some_and(|guard| guard.kind == GuardKind::Authentication),
+        meets_strangers: is_nobodys && known.course.iter().all(|test| *test != OFFERED),
+        is_claimed: false,
+    };
+    // Any other error is taken to be about the latest test of the caller.
+    machine.access.decisive.extend(known.course.iter().take_while(|test| is_denial || **test != ABOUT_CALLER));
+    machine.access.refusals.push(refusal);
 }
 
 /// The present path does not serve the caller.
 pub fn turn_away(machine: &mut Machine<impl WithAccess>) {
-    note_refusal(machine, &machine.known.clone(), false);
+    note_refusal(machine, &machine.known.clone(), None);
 }
 
 /// Code that bugb does not follow turns away whoever fails this guard.
@@ -56,7 +70,7 @@ pub(super) fn refuse_unless(machine: &mut Machine<impl WithAccess>, guard: &Pass
     [ABOUT_CALLER, guard.test].into_iter().for_each(|test| failed.turn(test));
     // The tests that led here had no part in it.
     let decisive = std::mem::take(&mut machine.access.decisive);
-    note_refusal(machine, &failed, guard.kind == GuardKind::Authentication);
+    note_refusal(machine, &failed, Some(guard));
     machine.access.decisive = decisive;
     machine.access.decisive.insert(guard.test);
     machine.access.asked.insert(guard.test, guard.kind);
@@ -77,7 +91,7 @@ pub(super) fn note_branch(machine: &mut Machine<impl WithAccess>, tested: &Value
 pub(super) fn note_stops(machine: &mut Machine<impl WithAccess>, exits: &[Exit], before: &Known) {
     let hands_on = |exit: &&Exit| exit.known.has_handed_on(before);
     if exits.iter().any(|exit| hands_on(&exit)) {
-        exits.iter().filter(|exit| !hands_on(exit)).for_each(|exit| note_refusal(machine, &exit.known, false));
+        exits.iter().filter(|exit| !hands_on(exit)).for_each(|exit| note_refusal(machine, &exit.known, None));
     }
 }
 
@@ -136,7 +150,10 @@ pub(super) fn answer_with(machine: &mut Machine<impl WithAccess>, status: &Value
 }
 
 pub(super) fn redirected(machine: &mut Machine<impl WithAccess>, target: &Value) {
-    if names_login(target) && machine.known.refused.is_none() && !machine.known.failed.is_empty() {
+    if names_login(target)
+        && machine.known.refused.is_none()
+        && machine.known.failed.iter().any(|test| *test != OFFERED)
+    {
         refuse(machine, 401);
     }
 }
@@ -218,6 +235,9 @@ pub(super) fn judge_refusal(
     sides: &mut [Side; 2],
 ) {
     for (this, other) in [(0, 1), (1, 0)] {
+        if blames_data(&sides[this].known) {
+            continue;
+        }
         let status = sides[this]
             .known
             .refused

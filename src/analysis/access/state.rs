@@ -6,6 +6,7 @@ use super::hurdles::Candidate;
 use super::refusals::Refusal;
 use crate::analysis::domain::known::{Guards, Passed, TestId};
 use crate::analysis::domain::label::{FunctionRef, Site, Source, UnitId};
+use crate::analysis::domain::value::ObjectId;
 use crate::analysis::facts::{Access, Hurdle, Neglected, Seen};
 use crate::analysis::interp::Parts;
 use crate::analysis::taint::WithTaint;
@@ -44,8 +45,11 @@ pub struct AccessControl {
     pub(super) answers_by_object: Vec<UnitId>,
     pub(super) opaque: Vec<Name>,
     pub(super) opted_out: bool,
+    pub(super) looks_for_caller: bool,
     /// The latest middleware, under any wrappers.
     pub layer: Option<FunctionRef>,
+    /// The latest one that is an object.
+    pub layer_object: Option<ObjectId>,
     /// Whether the route's method only reads, if that is known.
     pub only_reads: Option<bool>,
 }
@@ -88,7 +92,7 @@ impl AccessControl {
     }
 
     pub fn report(self, seen: &mut Seen) {
-        seen.work = self.count_work();
+        (seen.work, seen.looks_for_caller) = (self.count_work(), self.looks_for_caller);
         let denials = self.refusals.iter().filter(|refusal| matches!(refusal.status, Some(401 | 403)));
         seen.denials = denials.map(|refusal| refusal.at.site).collect::<FxHashSet<_>>().len();
         (seen.hurdles, seen.gates, seen.marks) = (self.hurdles, self.gates, self.marks);

@@ -1,6 +1,7 @@
 //! A body, or a part of one, that becomes a record's fields as it came.
 
 use super::forms::fill_from_schema;
+use super::records::whole_record;
 use super::state::WithAccess;
 use crate::analysis::domain::label::{Label, Marks};
 use crate::analysis::domain::value::Value;
@@ -18,12 +19,17 @@ pub(super) fn assigned_by_key(machine: &mut Machine<impl WithAccess>, target: &V
     });
     if is_open {
         assigned_wholesale(machine, target, value);
+    } else if let Some(index) = whole_record(target) {
+        machine.access.accesses[index as usize].is_assigned = true;
     }
 }
 
 pub(super) fn assigned_wholesale(machine: &mut Machine<impl WithAccess>, target: &Value, data: &Value) {
     let records = target.labels().iter().filter(|label| label.is_raw() && label.source.last_field().is_none());
-    records.filter_map(|label| label.source.record()).for_each(|index| mass_assigned(machine, index, data, true));
+    for index in records.filter_map(|label| label.source.record()) {
+        machine.access.accesses[index as usize].is_assigned = true;
+        mass_assigned(machine, index, data, true);
+    }
 }
 
 /// With `is_mapping`, the call takes the value's keys for fields, so a part of the body counts as the whole does.

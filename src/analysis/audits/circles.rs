@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::entry::is_public_by_nature;
 use super::profile::Profile;
-use crate::analysis::facts::{bare_name, normal_name};
+use crate::analysis::facts::{bare_name, is_chosen, normal_name};
 use crate::analysis::limits::Limit;
 use crate::analysis::route::parameters;
 use crate::analysis::words::WORDS;
@@ -27,6 +27,8 @@ pub enum Circle {
     Changing(String),
     Listing(String),
     Reading(String),
+    /// They delete a record by its key, whichever it is.
+    Deleting,
     /// They are entry points of one kind in one framework.
     Application(String),
 }
@@ -46,6 +48,7 @@ impl Circle {
             Self::Changing(resource) => format!("the other routes that change {resource}"),
             Self::Listing(resource) => format!("the other routes that list every {resource}"),
             Self::Reading(resource) => format!("the other routes that read {resource}"),
+            Self::Deleting => "the other routes that delete a record".to_owned(),
             Self::Application(_) => "the application's other routes".to_owned(),
         }
     }
@@ -61,7 +64,7 @@ pub struct Circles<'p, 'e> {
 pub fn is_judged(profile: &Profile) -> bool {
     let (entry, seen) = (profile.entry, &profile.entry.run.seen);
     let is_followed = entry.run.declared.function.is_some() || !profile.work.is_empty() || profile.has_role();
-    is_followed && !profile.is_nested() && !entry.public && !seen.opted_out && !seen.starved
+    is_followed && profile.is_declared() && !profile.is_nested() && !entry.public && !seen.opted_out && !seen.starved
 }
 
 impl<'p, 'e> Circles<'p, 'e> {
@@ -112,8 +115,14 @@ fn circles_of(profile: &Profile) -> Vec<Circle> {
     let names_area =
         |prefix: &&str| prefix.split(separator).any(|part| !part.is_empty() && !WORDS.api_prefix.has(part));
     circles.extend(prefixes.filter(names_area).map(|prefix| Circle::Prefix(prefix.to_owned())));
-    circles.extend(parameters(route).map(bare_name).filter(|name| !name.is_empty()).map(Circle::Parameter));
-    let writes = profile.work.iter().any(|access| access.effect != Effect::Read);
+    circles.extend(
+        parameters(route)
+            .map(bare_name)
+            .filter(|name| !name.is_empty() && !WORDS.page_parameter.matches(name))
+            .map(Circle::Parameter),
+    );
+    let accesses = &profile.entry.run.seen.accesses;
+    let writes = profile.changes && profile.work.iter().any(|access| access.effect != Effect::Read);
     for access in &profile.work {
         let Some(resource) = access.resource.as_deref().map(normal_name) else { continue };
         let circle = match access.effect {
@@ -121,10 +130,20 @@ fn circles_of(profile: &Profile) -> Vec<Circle> {
             Effect::Read if access.filter.is_empty() && !profile.changes => Circle::Listing(resource),
             Effect::Read if access.keys().next().is_none() => continue,
             Effect::Read => Circle::Reading(resource),
+            _ if !profile.changes => continue,
+            Effect::Create => Circle::Changing(resource),
+            // A row that no id leads to is changed by the way.
+            _ if !access.filter.is_empty()
+                && !access.filter.iter().any(|(_, it)| is_chosen(accesses, &it.source, 3)) =>
+            {
+                continue;
+            }
             _ => Circle::Changing(resource),
         };
         circles.extend((!circles.contains(&circle)).then_some(circle));
     }
+    let deletes = profile.work.iter().any(|access| access.effect == Effect::Delete && access.keys().next().is_some());
+    circles.extend(deletes.then_some(Circle::Deleting));
     circles.push(Circle::Application(point.framework.clone()));
     circles
 }

@@ -20,14 +20,22 @@ pub fn of(program: &Program, guard: &Passed) -> String {
 }
 
 /// The roles and digests that 0.1.0 may have given this test. It showed some roles as numbers, saw none in others, and
-/// took some for object checks.
+/// took some for object checks or logins.
 pub fn earlier(program: &Program, guard: &Passed) -> Vec<(String, String)> {
     if guard.kind != GuardKind::Role {
         return Vec::new();
     }
     let (role, tested, form) = (stored_role(guard), tested(guard), form_of(program, guard));
-    let readings = [(GuardKind::Role, role.as_str()), (GuardKind::Role, ""), (GuardKind::Object, "")];
-    let mut earlier = readings.map(|(kind, role)| (role.to_owned(), digest_of(kind, role, &tested, &form))).to_vec();
+    let readings = [
+        (GuardKind::Role, role.as_str()),
+        (GuardKind::Role, ""),
+        (GuardKind::Object, ""),
+        (GuardKind::Authentication, ""),
+    ];
+    let readings =
+        readings.into_iter().filter(|(kind, _)| *kind != GuardKind::Authentication || guard.library.is_some());
+    let mut earlier: Vec<_> =
+        readings.map(|(kind, role)| (role.to_owned(), digest_of(kind, role, &tested, &form))).collect();
     earlier.dedup();
     earlier
 }

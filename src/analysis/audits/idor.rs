@@ -5,11 +5,12 @@ use rustc_hash::FxHashSet;
 
 use super::describe;
 use super::idor_flaw::{neglected_test, untied_flaw};
+use super::missing_authentication::takes_credential;
 use super::ownership::{Owners, Ownership};
-use super::precedent::{Precedent, Precedents};
-use super::profile::{Demand, Profile};
+use super::precedent::{Precedent, Precedents, confine_roles};
+use super::profile::{Demand, Profile, is_only_tenants};
 use super::ties::{Act, Tie, Use, reaches, uses_of};
-use crate::analysis::domain::label::{Label, Origin, Source};
+use crate::analysis::domain::label::{Origin, Source};
 use crate::analysis::facts::{Access, normal_name};
 use crate::analysis::newcomer::{Newcomer, Witnesses};
 use crate::analysis::output::{Analysis, Confidence, Flaw, Protection, Strength};
@@ -17,7 +18,6 @@ use crate::analysis::program::Program;
 use crate::analysis::words::{self, WORDS};
 use crate::rules::models::access::Effect;
 use crate::rules::models::rows::InputKind;
-use crate::syntax::ir::Name;
 
 /// How far the evidence goes. Each short of `Shown` says what bugb cannot tell.
 enum Verdict {
@@ -31,7 +31,8 @@ enum Verdict {
 }
 
 pub fn gather(program: &Program, profiles: &[Profile], owners: &Owners, analysis: &mut Analysis) {
-    let uses: Vec<_> = profiles.par_iter().flat_map_iter(|profile| uses_of(program, profile, owners)).collect();
+    let mut uses: Vec<_> = profiles.par_iter().flat_map_iter(|profile| uses_of(program, profile, owners)).collect();
+    confine_roles(&mut uses, owners);
     let precedents = Precedents::of(&uses, owners);
     let mut reported = FxHashSet::default();
     for used in &uses {
@@ -67,7 +68,8 @@ struct Case<'c, 'e> {
 
 impl Case<'_, '_> {
     fn report(&self, strength: Strength, analysis: &mut Analysis) {
-        let (used, precedent) = (self.used, self.precedents.like(self.used));
+        let used = self.used;
+        let precedent = if used.is_tied() { self.precedents.personal(used) } else { self.precedents.like(used) };
         let verdict = self.verdict(&precedent.tied, precedent.open.len());
         let (confidence, unknown) = match &verdict {
             Verdict::Shown => (Confidence::High, ""),
@@ -84,8 +86,13 @@ impl Case<'_, '_> {
             let is_shown_alone =
                 !precedent.open.is_empty() && matches!(self.verdict(&precedent.tied, 0), Verdict::Shown);
             let open = precedent.open.iter().map(|other| other.entry.point.label()).collect();
-            let witnesses = is_shown_alone.then_some(Witnesses { open, guarded: Vec::new() });
-            analysis.newcomers.push(Newcomer { flaw: flaw.clone(), needs_new_route: false, witnesses });
+            let witnesses = is_shown_alone.then_some(Witnesses { open, ..Witnesses::default() });
+            analysis.newcomers.push(Newcomer {
+                flaw: flaw.clone(),
+                needs_new_route: false,
+                witnesses,
+                answered_by: Vec::new(),
+            });
         }
         analysis.flaws.extend(matches!(verdict, Verdict::Shown | Verdict::Likely(_)).then_some(flaw));
     }
@@ -101,7 +108,14 @@ impl Case<'_, '_> {
         let tied_alike = tied.iter().filter(|other| other.is_change() == self.used.is_change()).count();
         let (used, resource, tied) = (self.used, self.used.resource, tied.len());
         let (route, is_signed_in) = (&used.entry.point.route, used.profile.is_signed_in || has_unseen_caller);
-        if used.is_tied() {
+        if used.is_tied()
+            && used.is_change()
+            && tied >= 2
+            && open == 0
+            && used.profile.unknown_demands().next().is_none()
+        {
+            return Verdict::Shown;
+        } else if used.is_tied() {
             return Verdict::Possible(format!("whether its members may use each other's {resource}"));
         } else if neglected_test(used).is_some() {
             return Verdict::Shown;
@@ -161,7 +175,7 @@ impl Case<'_, '_> {
         let is_kept = || self.precedents.others(used, &used.resource).any(|it| it.is_tied() && it.is_direct);
         let has_members = || self.owners.owner(&used.resource).is_some_and(|it| matches!(it.by, Ownership::Members(_)));
         match used.act {
-            Act::Reads => false,
+            Act::Reads => is_owned && used.access.shows_secret && !takes_credential(used.entry),
             Act::Links => is_owned && (is_kept() || has_members()),
             Act::Claims | Act::Changes | Act::Deletes => is_owned,
         }
@@ -222,6 +236,7 @@ impl Case<'_, '_> {
         Some(match (used.hedged.map(|site| self.program.place(site)), unknown) {
             (Some(test), _) => format!("whether the test at {}:{} ties it to the caller", test.path, test.span.line),
             (_, Some(demand)) => format!("whether `{}` ties it to the caller", demand.label()),
+            _ if !used.profile.is_declared() => "whether middleware ties it, since the route was not found".to_owned(),
             _ if used.access.guessed => {
                 "whether this route really makes that query, since only a name leads to it".to_owned()
             }
@@ -232,7 +247,9 @@ impl Case<'_, '_> {
                 format!("whether the form may point at any {resource}")
             }
             _ if self.only_looks_for_twin() => "whether the caller gets to see or use it".to_owned(),
-            _ if !used.is_change() && is_account => "whether every user may see another's account".to_owned(),
+            _ if !used.is_change() && is_account && !used.access.shows_secret => {
+                "whether every user may see another's account".to_owned()
+            }
             _ if used.act == Act::Claims && self.owners.is_membership(&resource) => "who may add members".to_owned(),
             _ if WORDS.reaction.matches(last) || self.only_keeps_count() => {
                 format!("whether anyone may do that to any {resource}")
@@ -263,20 +280,18 @@ impl Case<'_, '_> {
             && ((is_by_get && counts_up) || adds_own())
     }
 
-    /// It is tied only through a parent, while other routes keep such rows to the one user whom they name.
+    /// It is tied only through a parent or a tenant, while other routes keep such rows to the one user whom they name.
     fn lacks_personal_tie(&self) -> bool {
         let used = self.used;
-        let is_owner = |(column, label): &(Option<Name>, Label)| {
-            label.source.origin == Origin::Identity
-                && column.is_some_and(|it| self.owners.is_owner_column(&used.resource, &it))
-        };
-        let is_personal = |access: &Access| access.filter.iter().any(is_owner);
         let by_own_id = used.key.as_ref().and_then(|(column, _)| *column).is_some_and(|it| WORDS.id_suffix.has(&it));
-        by_own_id
-            && used.has_parent
-            && !used.profile.work.iter().any(|access| access.resource == Some(used.resource) && is_personal(access))
-            && !used.is_direct
-            && self.precedents.others(used, &used.resource).any(|other| is_personal(other.access))
+        let is_persons = self.owners.owner(&used.resource).is_some_and(|owner| owner.by == Ownership::Person);
+        let is_by_tenant = !used.access.is_limited_to_caller() || is_only_tenants(used.access);
+        if !by_own_id || !is_persons || used.is_personal || !is_by_tenant || used.profile.is_for_administrators() {
+            return false;
+        }
+        let Precedent { tied, open } = self.precedents.personal(used);
+        let names_owner = |other: &&Use| other.access.is_limited_to_caller();
+        tied.len() > open.len() && tied.iter().any(names_owner)
     }
 
     /// The route checks one object, and then picks by its bare id another that belongs to such an object.

@@ -71,7 +71,11 @@ pub fn untied_flaw(
     let example = siblings.first().map(|(other, site)| {
         format!(", as {} does at {}:{}", other.entry.point.label(), program.place(*site).path, site.span.line)
     });
-    let lacks = if used.is_tied() { "only its parent ties it to the caller" } else { "nothing ties it to the caller" };
+    let lacks = if used.is_tied() {
+        "only its parent or its tenant ties it to the caller"
+    } else {
+        "nothing ties it to the caller"
+    };
     let picks = format!("{} picks {resource} by {phrase}", entry.point.label());
     Some(Flaw {
         rule: "idor".to_owned(),

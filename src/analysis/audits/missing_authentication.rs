@@ -5,11 +5,13 @@ use super::entry::{Entry, looks_up_credential};
 use super::missing_guard::{AUTHENTICATION, Difference, Lack, may_guard_itself, resources};
 use super::ownership::Owners;
 use super::profile::Profile;
+use crate::analysis::domain::label::Source;
 use crate::analysis::program::Program;
 use crate::analysis::route::parameters;
 use crate::analysis::words::WORDS;
 use crate::rules::models::access::Effect;
 use crate::rules::models::routing::EntryKind;
+use crate::syntax::ir::Name;
 
 pub fn unauthenticated<'p, 'e>(
     program: &Program,
@@ -40,15 +42,27 @@ pub fn unauthenticated<'p, 'e>(
         let mut changes = own.work.iter().filter(|access| access.effect >= Effect::Update);
         own.changes && changes.any(|access| access.resource.is_some_and(|resource| matters(&resource)))
     };
+    let picks_owned = own.work.iter().any(|access| {
+        let is_by_id = |key: Source| key.last_field().is_some_and(|field| WORDS.plain_id.matches(&field));
+        let is_private = |name: Name| owners.is_owned(&name) && !owners.can_be_published(&name);
+        !access.counts
+            && !access.asks_if_published
+            && access.keys().any(is_by_id)
+            && access.resource.is_some_and(is_private)
+    });
+    let is_for_administrators = entry.point.handler.path.rsplit('/').take(2).any(|it| WORDS.admin_area.matches(it));
     let is_clean = |open: usize| match circle {
-        _ if may_guard || is_idle || takes_credential(entry) || entry.signed => false,
+        _ if may_guard || is_idle || seen.looks_for_caller || takes_credential(entry) || entry.signed => false,
         Circle::Router(_) | Circle::File(..) if open == 0 => count >= 2 && (shares_data || own.changes || count >= 3),
         Circle::Router(_) | Circle::File(..) => count >= 8 * open && (shares_data || stores),
         Circle::Prefix(prefix) if WORDS.admin_area.matches(prefix) => count >= 2 && open == 0,
         Circle::Prefix(_) => count >= 3 && open == 0 && shares_data,
         Circle::Parameter(_) | Circle::Changing(_) => count >= 3 && open == 0 && alters(&|_| true),
-        Circle::Application(_) => count >= 12 * open.max(1) && alters(&|resource| owners.is_owned(resource)),
-        Circle::Listing(_) | Circle::Reading(_) => false,
+        Circle::Application(_) if is_for_administrators && alters(&|_| true) => count >= 3,
+        Circle::Application(_) => count >= 10 * open.max(1) && (alters(&|_| true) || picks_owned),
+        Circle::Reading(_) => count >= 3 && open == 0 && picks_owned,
+        Circle::Deleting => count >= 4 && open == 0,
+        Circle::Listing(_) => false,
     };
     let lack = Lack {
         rule: AUTHENTICATION,

@@ -3,7 +3,7 @@
 use super::circles::Circle;
 use super::missing_guard::{AUTHORIZATION, Difference, Lack, may_guard_itself, resources};
 use super::ownership::Owners;
-use super::profile::{Demand, Profile};
+use super::profile::{Demand, Profile, is_only_tenants};
 use crate::analysis::domain::label::Origin;
 use crate::analysis::facts::{Access, normal_name};
 use crate::analysis::program::Program;
@@ -49,7 +49,10 @@ pub fn unauthorised<'p, 'e>(
     };
     let lists_accounts = !own.changes && data.len() == 1 && own.work.iter().any(is_roster);
     let is_clean = |open: usize| match circle {
-        _ if may_guard || open > 0 || own.entry.signed => false,
+        _ if may_guard || own.entry.signed => false,
+        Circle::Deleting => count >= 5 * open.max(1) && is_one_kind,
+        Circle::Application(_) => count >= 12 * open.max(1) && is_one_kind && changed.clone().next().is_some(),
+        _ if open > 0 => false,
         Circle::Prefix(prefix) if WORDS.admin_area.matches(prefix) => count >= 1,
         _ if circle.is_place() && lists_accounts && is_high && is_one_kind => count >= 1,
         Circle::Router(_) | Circle::File(..) if WORDS.admin_area.matches(&own.entry.point.route) => count >= 2,
@@ -130,6 +133,7 @@ pub fn lacks_hurdle<'p, 'e>(own: &Profile, circle: &Circle, peers: &[&'p Profile
         own.demands.iter().filter(|it| it.is_particular()).any(|it| guarded.iter().all(|other| !other.has(it.name)))
             || !is_beside(&|it| it.has_role())
             || !is_beside(&|it| it.uses_caller)
+            || !is_beside(&|it| it.is_self_service())
             || (own.uses_caller && is_about_object && !is_scoped_by_tenant(own))
             || (own.checks_object
                 && (is_about_object && !is_scoped_by_tenant(own) || !is_beside(&|it| it.checks_object)))
@@ -139,7 +143,7 @@ pub fn lacks_hurdle<'p, 'e>(own: &Profile, circle: &Circle, peers: &[&'p Profile
     }
     let (count, is_understood) = (guarded.len(), demand.kind.is_some());
     let is_clean = |open: usize| {
-        let is_wide = matches!(circle, Circle::Application(_) | Circle::Listing(_));
+        let is_wide = matches!(circle, Circle::Application(_) | Circle::Listing(_) | Circle::Deleting);
         let does_work = own.changes || takes_id(own);
         open == 0
             && count >= if is_understood { 3 } else { 4 }
@@ -164,10 +168,9 @@ pub fn takes_id(profile: &Profile) -> bool {
 
 /// All that it takes from the caller is which tenant they belong to, and it tests no record.
 fn is_scoped_by_tenant(own: &Profile) -> bool {
-    let filters =
-        || own.work.iter().flat_map(|it| &it.filter).filter(|(_, label)| label.source.origin == Origin::Identity);
+    let scoped = || own.work.iter().filter(|access| access.is_limited_to_caller());
     let is_query = |site| own.work.iter().any(|access| access.at.site == site);
-    filters().next().is_some()
-        && filters().all(|(column, _)| column.is_some_and(|column| WORDS.tenant.is_meant_by(&column)))
+    scoped().next().is_some()
+        && scoped().all(|access| is_only_tenants(access))
         && own.entry.run.guards.iter().filter(|it| it.kind == GuardKind::Object).all(|it| is_query(it.at.site))
 }

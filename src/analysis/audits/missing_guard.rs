@@ -66,8 +66,10 @@ pub struct Difference<'p, 'e> {
     /// The peers that lack it too.
     pub open: Vec<&'p Profile<'e>>,
     pub grade: Grade,
-    /// The grade that it would have without those.
-    pub grade_alone: Grade,
+    /// The most open peers with which it would stop a push, if it would with none.
+    pub tolerated: Option<usize>,
+    /// The route's nearest neighbours, if they all do as it does.
+    pub neighbours: Vec<&'p Profile<'e>>,
 }
 
 pub struct Lack {
@@ -109,12 +111,15 @@ impl<'p, 'e> Difference<'p, 'e> {
         let grade = match open.len() {
             open if is_clean(open) => Grade::Clean,
             open if count >= 2 && open * 4 <= count && circle.is_place() => Grade::Mostly,
+            _ if matches!(circle, Circle::Application(_)) && lack.rule != AUTHENTICATION && open.len() * 4 > count => {
+                return None;
+            }
             open if count >= 2 && (open * 2 <= count || (is_clean_alone && open <= count)) => Grade::Mixed,
             0 if count == 1 && circle.is_place() && guarded[0].is_for_administrators() => Grade::Mixed,
             _ => return None,
         };
-        let grade_alone = if is_clean_alone { Grade::Clean } else { grade };
-        Some(Self { lack, circle: circle.clone(), guarded, open, grade, grade_alone })
+        let tolerated = (0..=open.len()).take_while(|open| is_clean(*open)).last();
+        Some(Self { lack, circle: circle.clone(), guarded, open, grade, tolerated, neighbours: Vec::new() })
     }
 }
 

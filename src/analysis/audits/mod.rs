@@ -52,7 +52,12 @@ pub fn audit(program: &Program, facts: &SnapshotFacts) -> Analysis {
     stored_input::gather(program, &entries, &facts.stores, &mut analysis);
     analysis.judged = super::judged::Judged::of(pages::judged_flows(&entries));
     pages::gather(program, &entries, facts, &mut analysis);
-    let declared: Vec<_> = entries.iter().filter(|entry| entry.run.declared.standing == Standing::Declared).collect();
+    // A handler that is known only by its form has callers too, if it asks who they are.
+    let has_callers = |entry: &&Entry| match entry.run.declared.standing {
+        Standing::Recognised => !entry.point.guards.is_empty(),
+        standing => standing == Standing::Declared,
+    };
+    let declared: Vec<_> = entries.iter().filter(has_callers).collect();
     let (profiles, owners) = (profile::profiles_of(program, &declared), ownership::Owners::of(&facts.resources));
     idor::gather(program, &profiles, &owners, &mut analysis);
     writable_fields::gather(program, &profiles, &owners, &mut analysis);

@@ -1,5 +1,6 @@
 //! What is worth asking about a route once, when a change adds it, although no peer speaks against it.
 
+use super::circles::Circle;
 use super::entry::is_public_by_nature;
 use super::missing_authentication::takes_credential;
 use super::missing_guard::{AUTHENTICATION, missing_guard, trace_of_work};
@@ -7,6 +8,7 @@ use super::ownership::Owners;
 use super::profile::{Demand, Profile};
 use crate::analysis::DoubtKind;
 use crate::analysis::facts::Access;
+use crate::analysis::limits::Limit;
 use crate::analysis::output::{Confidence, Flaw};
 use crate::analysis::program::Program;
 use crate::analysis::route::parameters;
@@ -14,8 +16,37 @@ use crate::analysis::words;
 use crate::rules::models::access::Effect;
 use crate::rules::models::routing::EntryKind;
 
-/// `has_guards` says that some route of the application asks who the caller is.
-pub fn question_about(program: &Program, own: &Profile, owners: &Owners, has_guards: bool) -> Option<Flaw> {
+/// What the application's routes have already answered.
+pub struct Habits {
+    /// Some route asks who the caller is.
+    has_guards: bool,
+    /// Some signed-in routes that take an id, if none keeps its callers apart.
+    sharing: Vec<String>,
+}
+
+impl Habits {
+    pub fn of(profiles: &[Profile]) -> Self {
+        let signed_in = || profiles.iter().filter(|profile| profile.is_signed_in);
+        let by_id = || signed_in().filter(|profile| id_of(profile).is_some());
+        let keeps_apart = by_id().any(|profile| profile.checks_object || profile.uses_caller);
+        let sharing = by_id().filter(|_| !keeps_apart).take(Limit::Peers.most()).map(|it| it.entry.point.label());
+        Self { has_guards: signed_in().next().is_some(), sharing: sharing.collect() }
+    }
+
+    /// The routes that are as open as this one, where that is the rule around it.
+    pub fn answering(&self, own: &Profile, circles: &[(Circle, Vec<&Profile>)]) -> Vec<String> {
+        if own.is_signed_in {
+            return self.sharing.clone();
+        }
+        let is_open = |(circle, peers): &&(Circle, Vec<&Profile>)| {
+            matches!(circle, Circle::Router(_) | Circle::File(..)) && peers.iter().all(|peer| !peer.is_signed_in)
+        };
+        let peers = circles.iter().filter(is_open).flat_map(|(_, peers)| peers);
+        peers.filter(|peer| peer.changes >= own.changes).map(|peer| peer.entry.point.label()).collect()
+    }
+}
+
+pub fn question_about(program: &Program, own: &Profile, owners: &Owners, habits: &Habits) -> Option<Flaw> {
     let (point, route) = (&own.entry.point, own.entry.point.label());
     let ask = |rule, message, fix: &str, kind, doubt: String| {
         let trace = trace_of_work(program, own);
@@ -27,7 +58,7 @@ pub fn question_about(program: &Program, own: &Profile, owners: &Owners, has_gua
         let fix =
             "Ask who the caller is. If the route is open on purpose, say so in a comment above it: `@public-route`.";
         let doubt = format!("{route} is new and has no guard; bugb cannot tell whether it is meant for everyone");
-        return is_unexplained(own, has_guards)
+        return is_unexplained(own, habits.has_guards)
             .then(|| ask(AUTHENTICATION, format!("{route} is open to anyone."), fix, DoubtKind::Guard, doubt));
     }
     let id = unchecked_id(own, owners)?;
@@ -56,7 +87,8 @@ fn is_unexplained(own: &Profile, has_guards: bool) -> bool {
 /// The name of an id that the route takes, unless it picks from a catalogue or something may check it.
 fn unchecked_id(own: &Profile, owners: &Owners) -> Option<String> {
     let seen = &own.entry.run.seen;
-    let is_checked = own.has_role() || own.is_self_service() || own.demands.iter().any(Demand::is_particular);
+    let is_checked =
+        own.has_role() || own.checks_object || own.uses_caller || own.demands.iter().any(Demand::is_particular);
     let keyed = || own.work.iter().filter(|access| access.keys().next().is_some());
     let is_for_all = |it: &&Access| {
         it.effect == Effect::Read
@@ -65,7 +97,11 @@ fn unchecked_id(own: &Profile, owners: &Owners) -> Option<String> {
     if is_checked || !seen.consulted.is_empty() || (keyed().next().is_some() && keyed().all(is_for_all)) {
         return None;
     }
+    id_of(own).map(str::to_owned)
+}
+
+fn id_of<'p>(own: &'p Profile) -> Option<&'p str> {
     let read = own.entry.run.conduct.inputs.iter().filter_map(|input| input.fields.last().map(String::as_str));
-    let keys = keyed().flat_map(|access| access.keys()).filter_map(|key| Some(key.last_field()?.as_str()));
-    parameters(&own.entry.point.route).chain(keys).chain(read).find(|name| words::names_key(name)).map(str::to_owned)
+    let keys = own.work.iter().flat_map(|access| access.keys()).filter_map(|key| Some(key.last_field()?.as_str()));
+    parameters(&own.entry.point.route).chain(keys).chain(read).find(|name| words::names_key(name))
 }

@@ -120,6 +120,13 @@ impl<'r> Owners<'r> {
             && self.owner(resource).is_none()
     }
 
+    /// Whether it, or a record that it lies under, has a field by which its owner shows it to all.
+    pub fn can_be_published(&self, resource: &str) -> bool {
+        let mut fields =
+            [resource].into_iter().chain(self.ancestors(resource)).flat_map(|it| self.schema.fields_of(it));
+        fields.any(|field| WORDS.published.matches(&field.name))
+    }
+
     /// Whether its rows make users members of something.
     pub fn is_membership(&self, resource: &str) -> bool {
         let link = self.schema.known_as(resource);

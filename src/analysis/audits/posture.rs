@@ -1,5 +1,7 @@
 //! What is kept of an entry point so that its guards can be compared with those of another snapshot.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashSet;
 
 use super::entry::{Entry, looks_up_credential};
@@ -10,6 +12,8 @@ use crate::analysis::facts::{Access, Hurdle, Seen, normal_name};
 use crate::analysis::output::{Obstacle, Posture};
 use crate::analysis::program::Program;
 use crate::rules::models::access::Effect;
+use crate::syntax::ir::{Expr, Variable};
+use crate::syntax::outline::visit_block;
 
 /// How many records may lie between a key and what it leads to.
 const CHOICE_DEPTH: u32 = 3;
@@ -44,6 +48,13 @@ pub(super) fn posture(program: &Program, entry: &Entry) -> Posture {
         unread: seen.answers_by_object.iter().map(|unit| unit.0.to_string()).collect(),
         work: seen.work,
         deeds: deeds(seen),
+        calls: entry
+            .run
+            .declared
+            .function
+            .filter(|_| seen.work == 0)
+            .map(|it| calls_in(program, it))
+            .unwrap_or_default(),
         keys: keys_of(seen, used.chain(seen.flows.iter().map(|flow| flow.label.source))),
         obstacles: seen.hurdles.iter().map(|hurdle| obstacle(program, entry, hurdle)).collect(),
         gates: seen.gates.iter().map(ToString::to_string).collect(),
@@ -67,6 +78,20 @@ fn deeds(seen: &Seen) -> Vec<u64> {
     deeds.sort_unstable();
     deeds.dedup();
     deeds
+}
+
+fn calls_in(program: &Program, function: FunctionRef) -> Vec<String> {
+    let (body, mut names) = (program.function(function).body(), BTreeSet::new());
+    visit_block(&body.statements, &mut |expr| {
+        let Expr::Call(call) = expr else { return };
+        names.extend(match &call.callee {
+            Expr::Member(_, name, _) | Expr::Variable(Variable::Free(name) | Variable::Outer { name, .. }) => {
+                Some(*name)
+            }
+            _ => None,
+        });
+    });
+    names.iter().map(ToString::to_string).collect()
 }
 
 /// The fields of the request among these sources, and those that chose the records among them.

@@ -40,12 +40,35 @@ fn is_open(used: &Use) -> bool {
         && !used.entry.signed
         && !used.access.asks_if_published
         && !used.profile.is_nested()
+        && used.profile.is_declared()
 }
 
 /// Routes for signing in and for administrators say nothing of how users are kept apart.
 fn is_special(used: &Use) -> bool {
     let route = &used.entry.point.route;
     WORDS.admin_area.matches(route) || (words::names_public(route) && !used.profile.always_signs_in())
+}
+
+/// Where routes with a role still tie the records that they pick, a role says what one may do, and not to whose records.
+/// Administrators' routes are counted apart from the others.
+pub fn confine_roles(uses: &mut [Use], owners: &Owners) {
+    let (mut counts, mut counted) = ([[0, 0]; 2], FxHashSet::default());
+    let class = |used: &Use| usize::from(used.profile.is_for_administrators());
+    let counts_here = |used: &&Use| {
+        used.key.is_some() && used.profile.has_role() && !is_special(used) && owners.owner(&used.resource).is_some()
+    };
+    for used in uses.iter().filter(counts_here).filter(|used| used.is_tied() || used.hedged.is_none()) {
+        counts[class(used)][usize::from(!used.is_tied())] += usize::from(counted.insert(used.profile.identity()));
+    }
+    for used in uses
+        .iter_mut()
+        .filter(|used| used.tie == Tie::Role && used.key.is_some() && owners.owner(&used.resource).is_some())
+    {
+        let [tied, open] = counts[class(used)];
+        if tied >= FEW_OPEN && tied >= open * 2 {
+            used.tie = Tie::None;
+        }
+    }
 }
 
 impl<'u, 'e> Precedents<'u, 'e> {
@@ -93,6 +116,22 @@ impl<'u, 'e> Precedents<'u, 'e> {
             if side.len() < Limit::Peers.most() && counted.insert((other.profile.identity(), other.is_tied())) {
                 side.push(other);
             }
+        }
+        found
+    }
+
+    /// Of the routes that tie the resource, those that keep it to its one owner, and those that go by its parent or tenant.
+    pub fn personal(&self, used: &Use) -> Precedent<'u, 'e> {
+        let (mut found, mut counted) = (Precedent::default(), FxHashSet::default());
+        let is_alike = |other: &&Use| {
+            let is_same_act =
+                if used.is_change() { other.is_change() && other.key.is_some() } else { shows_record(other) };
+            let names_owner = other.access.is_limited_to_caller() && other.is_personal;
+            other.is_tied() && (is_same_act || names_owner) && other.profile.has_role() <= used.profile.has_role()
+        };
+        for other in self.others(used, &used.resource).filter(is_alike) {
+            let side = if other.is_personal { &mut found.tied } else { &mut found.open };
+            side.extend(counted.insert(other.profile.identity()).then_some(other));
         }
         found
     }

@@ -6,13 +6,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::entry::{Entry, changes_state};
 use crate::analysis::domain::known::Passed;
 use crate::analysis::domain::label::{Origin, Site, Source, activations};
-use crate::analysis::facts::{Access, Basis, Hurdle, LEVEL};
-use crate::analysis::output::Place;
+use crate::analysis::facts::{Access, Basis, Hurdle, LEVEL, Standing, is_chosen};
+use crate::analysis::output::{Guard, Place};
 use crate::analysis::program::Program;
 use crate::analysis::words::{self, WORDS};
 use crate::rules::models::access::{Effect, GuardKind};
 use crate::rules::models::routing::EntryKind;
-use crate::rules::models::rows::InputKind;
 use crate::syntax::ir::Name;
 
 /// With fewer routes than this, what most of them do is no habit of the application.
@@ -31,6 +30,8 @@ pub struct Profile<'e> {
     pub checks_object: bool,
     /// It limits a query to the caller's records, or makes a record theirs.
     pub uses_caller: bool,
+    /// All that those do is to keep it inside the caller's tenant, as most routes are kept.
+    pub is_in_tenant: bool,
 }
 
 /// A guard or another hurdle, as routes are compared by it.
@@ -91,17 +92,37 @@ impl<'e> Profile<'e> {
         !self.roles.is_empty() || self.demands.iter().any(asks)
     }
 
+    /// An administrator who is only one of those that pass does not make it so.
     pub fn is_for_administrators(&self) -> bool {
-        let demands = self.demands.iter().filter(|it| it.kind == Some(GuardKind::Role));
-        let mut names = demands
-            .flat_map(|it| [it.name.as_str(), &it.arguments])
-            .chain(self.roles.iter().map(|it| it.role.as_str()));
-        names.any(|name| WORDS.administrator.matches(name) || words::rank_of_role(name) > Some(0))
+        let is_high = |name: &str| WORDS.administrator.matches(name) || words::rank_of_role(name) > Some(0);
+        let admits_all = |names: &str| names.split(',').any(words::names_ordinary_role);
+        let mut demands =
+            self.demands.iter().filter(|it| it.kind == Some(GuardKind::Role) && !admits_all(&it.arguments));
+        let mut roles = self.roles.iter().filter(|role| role.everywhere || !self.checks_object);
+        roles.any(|role| is_high(&role.role))
+            || demands.any(|it| (it.is_firm || !self.checks_object) && (is_high(&it.name) || is_high(&it.arguments)))
     }
 
     /// It serves each caller their own records.
     pub fn is_self_service(&self) -> bool {
-        self.checks_object || self.uses_caller
+        (self.checks_object || self.uses_caller) && !self.is_in_tenant
+    }
+
+    /// Its route is known, and so are the guards before it.
+    pub fn is_declared(&self) -> bool {
+        self.entry.run.declared.standing == Standing::Declared
+    }
+
+    /// Its tests of the caller against an object, but for those that its own queries make.
+    fn object_checks(&self) -> impl Iterator<Item = Site> + '_ {
+        let is_check = |guard: &&Passed| guard.tested.is_some() && !guard.subjects.is_empty();
+        let is_query = |guard: &&Passed| {
+            let is_key = |subject: &Source| {
+                self.work.iter().any(|it| it.is_limited_to_caller() && it.keys().any(|key| key == *subject))
+            };
+            guard.subjects.iter().any(is_key)
+        };
+        self.entry.run.guards.iter().filter(is_check).filter(move |guard| !is_query(guard)).map(|guard| guard.at.site)
     }
 
     /// What stands before its work, and that bugb cannot see the point of.
@@ -143,6 +164,7 @@ pub fn profiles_of<'e>(program: &Program, entries: &[&'e Entry<'e>]) -> Vec<Prof
     let demands = tally(&profiles, |it| it.demands.iter().map(|demand| (demand.name, demand.arguments.clone())));
     let roles = tally(&profiles, |it| it.roles.iter().map(|role| (role.at.site, role.role)));
     let accesses = tally(&profiles, |it| it.work.iter().map(|access| (access.at.site, access.resource)));
+    let checks = tally(&profiles, |it| it.object_checks());
     for profile in &mut profiles {
         let is_high = |role: &str| role.split(',').all(|role| WORDS.administrator.matches(role));
         for demand in &mut profile.demands {
@@ -154,6 +176,13 @@ pub fn profiles_of<'e>(program: &Program, entries: &[&'e Entry<'e>]) -> Vec<Prof
         let count = |access: &Access| accesses.get(&(access.at.site, access.resource)).copied().unwrap_or_default();
         profile.work.retain(|access| access.keys().next().is_some() || !is_habit(count(access), 1));
         profile.uses_caller = profile.work.iter().any(|access| is_callers(access));
+        // Middleware that every route has, and that holds no guard, only loads the session.
+        let is_login = |it: &Demand| it.kind.is_some_and(|kind| kind != GuardKind::Authentication || !it.is_common);
+        profile.is_signed_in =
+            !profile.entry.point.guards.is_empty() || profile.demands.iter().any(|it| it.is_firm && is_login(it));
+        profile.is_in_tenant = profile.work.iter().filter(|it| is_callers(it)).all(|it| is_only_tenants(it))
+            && profile.object_checks().all(|site| is_habit(checks.get(&site).copied().unwrap_or_default(), 2))
+            && profile.demands.iter().all(|demand| demand.is_common || demand.subjects.is_empty());
     }
     profiles
 }
@@ -165,7 +194,9 @@ fn alone<'e>(program: &Program, entry: &'e Entry<'e>) -> Profile<'e> {
     let mut known = FxHashSet::default();
     guards.retain(|guard| guard.tested.is_some() && known.insert(guard.test));
     let demands = demands_of(program, entry);
-    let writes = work.iter().any(|access| access.effect != Effect::Read);
+    // What a read stores by the way, such as a line of a log, is not what it is for.
+    let is_chosen_row = |it: &Access| it.filter.iter().any(|(_, label)| is_chosen(accesses, &label.source, 3));
+    let writes = work.iter().any(|access| access.effect >= Effect::Update && is_chosen_row(access));
     let is_read = ["GET", "HEAD", "QUERY"].contains(&entry.point.method.as_str());
     Profile {
         entry,
@@ -173,16 +204,41 @@ fn alone<'e>(program: &Program, entry: &'e Entry<'e>) -> Profile<'e> {
         changes: changes_state(entry) && (writes || !is_read),
         checks_object: demands.iter().any(|it| it.is_firm && !it.subjects.is_empty())
             || guards.iter().any(|guard| guard.subjects.iter().any(|subject| is_chosen(accesses, subject, 3))),
-        roles: guards.into_iter().filter(|guard| guard.kind == GuardKind::Role).collect(),
+        roles: guards.into_iter().filter(|it| it.kind == GuardKind::Role && !is_exemption(entry, it)).collect(),
         uses_caller: false,
+        is_in_tenant: false,
         demands,
         work,
     }
 }
 
+/// An administrator goes round a demand that is about something else, such as a confirmed address.
+fn is_exemption(entry: &Entry, role: &Passed) -> bool {
+    let is_about_roles = |name: Name| WORDS.role.matches(&name) || words::names_permission(name);
+    let mut holders = entry.run.seen.hurdles.iter().filter(|it| it.is_outermost && it.tests.contains(&role.test));
+    !role.everywhere
+        && WORDS.administrator.matches(&role.role)
+        && holders.clone().any(|hurdle| hurdle.is_layer && WORDS.account_state.matches(&hurdle.name))
+        && !holders.any(|hurdle| is_about_roles(hurdle.name))
+}
+
 fn demand_of(program: &Program, entry: &Entry, hurdle: &Hurdle) -> Demand {
     let accesses = &entry.run.seen.accesses;
-    let kind = hurdle.kind.or(hurdle.only_signs_in.then_some(GuardKind::Authentication));
+    let is_own_role = |guard: &&Passed| guard.kind == GuardKind::Role && hurdle.tests.contains(&guard.test);
+    let kind = match hurdle.kind.or(hurdle.only_signs_in.then_some(GuardKind::Authentication)) {
+        Some(GuardKind::Role)
+            if entry.run.guards.iter().find(is_own_role).is_some_and(|it| is_exemption(entry, it)) =>
+        {
+            Some(GuardKind::Authentication)
+        }
+        // Its name promises more than bugb has understood of it.
+        Some(GuardKind::Authentication)
+            if !hurdle.is_layer && words::names_caller_test(hurdle.name) == Some(GuardKind::Role) =>
+        {
+            None
+        }
+        kind => kind,
+    };
     // A wrapper that tests a role is given the handler's arguments only to hand them on.
     let is_tested = |subject: &Source| match kind {
         Some(GuardKind::Authentication) => false,
@@ -213,9 +269,11 @@ fn demands_of(program: &Program, entry: &Entry) -> Vec<Demand> {
     let may_decide = |it: &&Hurdle| it.basis > Basis::Unread || (it.is_layer && files.contains(&it.at.function.unit));
     let hurdles = entry.run.seen.hurdles.iter().filter(may_decide);
     let mut demands: Vec<_> = hurdles.map(|hurdle| demand_of(program, entry, hurdle)).collect();
-    for guard in
-        entry.point.guards.iter().filter(|guard| guard.name != entry.point.handler_name && !guard.name.starts_with('('))
-    {
+    let is_named = |guard: &&Guard| guard.name != entry.point.handler_name && !guard.name.starts_with('(');
+    let is_void = |guard: &&Guard| {
+        guard.kind == GuardKind::Role && !guard.on_every_path && WORDS.account_state.matches(&guard.via)
+    };
+    for guard in entry.point.guards.iter().filter(is_named).filter(|guard| !is_void(guard)) {
         let name = Name::from(guard.name.rsplit('.').next().unwrap_or_default());
         demands.push(Demand {
             name,
@@ -252,16 +310,10 @@ fn is_callers(access: &Access) -> bool {
         })
 }
 
-/// An id from the request, or a record that one leads to.
-pub fn is_chosen(accesses: &[Access], source: &Source, depth: u32) -> bool {
-    match source.record() {
-        Some(record) => {
-            let mut filter = accesses[record as usize].filter.iter();
-            depth > 0 && filter.any(|(_, label)| is_chosen(accesses, &label.source, depth - 1))
-        }
-        None => {
-            source.input() == Some(InputKind::Path)
-                || source.input().and(source.last_field()).is_some_and(|name| words::names_key(&name))
-        }
-    }
+/// All that it takes from the caller is which tenant they belong to.
+pub fn is_only_tenants(access: &Access) -> bool {
+    let stored = access.data.iter().filter(|_| access.effect == Effect::Create);
+    let callers = access.filter.iter().chain(stored).filter(|(_, label)| label.source.origin == Origin::Identity);
+    let mut names = callers.flat_map(|(column, label)| column.or(label.source.last_field()));
+    names.clone().any(|name| WORDS.tenant.is_meant_by(&name)) && !names.any(|it| WORDS.personal_owner.is_meant_by(&it))
 }

@@ -1,5 +1,7 @@
 //! The application is its own specification: compares each route with its peers, and keeps the strongest difference.
 
+use std::cmp::Reverse;
+
 use rayon::prelude::*;
 
 use super::circles::{Circle, Circles, is_judged};
@@ -8,7 +10,7 @@ use super::missing_authentication::{takes_credential, unauthenticated};
 use super::missing_authorization::{lacks_hurdle, only_reads_permitted, unauthorised};
 use super::missing_guard::{Difference, Grade, unlike_peers};
 use super::neglected_guard::neglected_guard;
-use super::new_routes::question_about;
+use super::new_routes::{Habits, question_about};
 use super::ownership::Owners;
 use super::precedent::has_same_callers;
 use super::profile::Profile;
@@ -17,17 +19,21 @@ use crate::analysis::output::{Analysis, Confidence, Flaw};
 use crate::analysis::program::Program;
 
 /// More open peers than this are a pattern, even if they all arrive together.
-const FEW_OPEN: usize = 4;
+const FEW_OPEN: usize = 6;
 
 pub fn gather(program: &Program, profiles: &[Profile], owners: &Owners, analysis: &mut Analysis) {
     let circles = Circles::of(profiles);
-    let has_guards = profiles.iter().any(|profile| profile.is_signed_in);
+    let habits = Habits::of(profiles);
     let judge = |(at, profile): (usize, &Profile)| match neglected_guard(program, profile.entry) {
         Some(flaw) => (Some(flaw), None),
-        None => compared(program, profile, &circles.around(at), owners).unwrap_or_else(|| {
-            let question = question_about(program, profile, owners, has_guards);
-            (None, question.map(|flaw| Newcomer { flaw, needs_new_route: true, witnesses: None }))
-        }),
+        None => {
+            let around = circles.around(at);
+            compared(program, profile, &around, owners).unwrap_or_else(|| {
+                let answered_by = habits.answering(profile, &around);
+                let question = question_about(program, profile, owners, &habits);
+                (None, question.map(|flaw| Newcomer { flaw, needs_new_route: true, witnesses: None, answered_by }))
+            })
+        }
     };
     let found: Vec<_> = profiles.par_iter().enumerate().filter(|(_, it)| is_judged(it)).map(judge).collect();
     for (flaw, newcomer) in found {
@@ -58,7 +64,10 @@ fn compared(
         // Reads may be open to all where changes are not, so a read is compared only with reads.
         let mut peers: Vec<_> = peers.iter().copied().filter(|other| own.changes || !other.changes).collect();
         if own.is_signed_in {
-            peers.retain(|other| has_same_callers(own.entry, other.entry));
+            // A test of a role is often a login of its own.
+            peers.retain(|it| {
+                has_same_callers(own.entry, it.entry) || (circle.is_place() && it.is_for_administrators())
+            });
             differences.extend(unauthorised(program, own, circle, &peers, owners));
             differences.extend(only_reads_permitted(own, circle, &peers));
             differences.extend(lacks_hurdle(own, circle, &peers));
@@ -70,25 +79,36 @@ fn compared(
         matches!(circle, Circle::Prefix(_)) && peers.iter().any(|other| other.changes == own.changes)
     });
     // What a wider group does counts for less where the route's nearest neighbours all do as it does.
-    for difference in differences.iter_mut().filter(|it| it.grade == Grade::Clean) {
-        let mut near =
-            nearest.iter().flat_map(|(_, peers)| peers).filter(|other| other.changes == own.changes).peekable();
+    for difference in differences.iter_mut().filter(|it| it.tolerated.is_some()) {
+        let near: Vec<_> =
+            nearest.iter().flat_map(|(_, peers)| peers).filter(|it| it.changes == own.changes).copied().collect();
         let is_like_own = |other: &&Profile| {
             other.is_signed_in == own.is_signed_in
                 && !other.is_self_service()
                 && difference.guarded.iter().all(|it| it.identity() != other.identity())
                 && other.has_role() == own.has_role()
         };
-        if near.peek().is_some() && near.all(is_like_own) {
-            (difference.grade, difference.grade_alone) = (Grade::Mostly, Grade::Mostly);
+        if !near.is_empty() && near.iter().all(is_like_own) {
+            (difference.grade, difference.neighbours) = (difference.grade.min(Grade::Mostly), near);
         }
     }
-    let strongest = differences.into_iter().rev().max_by_key(|it| (it.grade, it.grade_alone))?;
+    let rank =
+        |it: &Difference| (it.grade == Grade::Clean, it.tolerated.map(|most| Reverse(it.open.len() - most)), it.grade);
+    let strongest = differences.into_iter().rev().max_by_key(rank)?;
     let flaw = unlike_peers(program, own, &strongest);
     let labels = |peers: &[&Profile]| peers.iter().map(|peer| peer.entry.point.label()).collect();
-    let witnesses = (strongest.grade_alone == Grade::Clean && strongest.open.len() <= FEW_OPEN)
-        .then(|| Witnesses { open: labels(&strongest.open), guarded: labels(&strongest.guarded) });
-    let newcomer =
-        (strongest.grade < Grade::Clean).then(|| Newcomer { flaw: flaw.clone(), needs_new_route: true, witnesses });
+    let witnesses =
+        strongest.tolerated.filter(|most| strongest.open.len() <= most + FEW_OPEN).map(|tolerated| Witnesses {
+            open: labels(&strongest.open),
+            tolerated,
+            guarded: labels(&strongest.guarded),
+            neighbours: labels(&strongest.neighbours),
+        });
+    let newcomer = (strongest.grade < Grade::Clean).then(|| Newcomer {
+        flaw: flaw.clone(),
+        needs_new_route: true,
+        witnesses,
+        answered_by: Vec::new(),
+    });
     Some(((strongest.grade >= Grade::Mostly).then_some(flaw), newcomer))
 }

@@ -2,11 +2,11 @@
 
 use super::entry::Entry;
 use super::ownership::Owners;
-use super::profile::{Profile, is_chosen};
+use super::profile::Profile;
 use super::writable_fields::written_by_request;
 use crate::analysis::domain::known::Passed;
-use crate::analysis::domain::label::{Label, Marks, Origin, Site, Source};
-use crate::analysis::facts::Access;
+use crate::analysis::domain::label::{Label, Marks, Origin, Site, Source, activations};
+use crate::analysis::facts::{Access, Hurdle, is_chosen};
 use crate::analysis::program::Program;
 use crate::analysis::words::{self, WORDS};
 use crate::rules::models::access::{Effect, GuardKind};
@@ -31,6 +31,8 @@ pub struct Use<'e> {
     pub hedged: Option<Site>,
     /// It is tied by its own filter or by a test of its own record, and not only through other records.
     pub is_direct: bool,
+    /// The query names the caller as the row's one owner, or a test reads the row.
+    pub is_personal: bool,
 }
 
 /// What the route does to the record, by this access or by a later one that the record leads to.
@@ -127,6 +129,7 @@ impl<'e> Judge<'e> {
             has_parent: false,
             hedged: key.and_then(|(_, label)| self.hedge(&label.source)),
             is_direct: false,
+            is_personal: false,
         }
     }
 
@@ -177,8 +180,21 @@ impl<'e> Judge<'e> {
             is_direct: sets_owner
                 || access.is_limited_to_caller()
                 || self.guards.iter().any(|guard| guard.tested.is_some() && guard.subjects.iter().any(is_own)),
+            is_personal: self.is_personal(owners),
             ..self.used(self.resource, act, key.or(claimed), tied)
         })
+    }
+
+    fn is_personal(&self, owners: &Owners) -> bool {
+        let alike = || (0..).zip(self.accesses).filter(|(_, access)| access.resource == Some(self.resource));
+        let names_caller = |(column, label): &Column| {
+            label.source.origin == Origin::Identity
+                && column.is_some_and(|it| owners.is_owner_column(&self.resource, &it))
+        };
+        let tests = self.guards.iter().filter(|guard| guard.tested.is_some()).flat_map(|guard| &guard.subjects);
+        let mut subjects = tests.chain(self.profile.demands.iter().flat_map(|demand| &demand.subjects));
+        alike().any(|(_, access)| access.filter.iter().any(names_caller))
+            || subjects.any(|subject| alike().any(|(index, _)| subject.record() == Some(index)))
     }
 
     fn act(&self) -> Act {
@@ -223,7 +239,9 @@ impl<'e> Judge<'e> {
     fn hedge(&self, key: &Source) -> Option<Site> {
         let seen = &self.profile.entry.run.seen;
         let is_given = |subject: &Source| reaches(self.accesses, subject, key, 3);
-        let consulted = seen.consulted.iter().find(|(_, subject)| is_given(subject)).map(|(site, _)| *site);
+        // A call that makes the access is not what checks it, whatever it is called.
+        let makes_it = |site: &Site| activations(&self.accesses[self.index].at.stack).any(|call| call.call == *site);
+        let consulted = seen.consulted.iter().find(|(site, it)| is_given(it) && !makes_it(site)).map(|(site, _)| *site);
         let is_together = |access: &&Access| {
             // In a handler of every method, another change is on another branch.
             let is_a_step = access.effect == Effect::Read || self.profile.entry.point.method != "ANY";
@@ -238,7 +256,20 @@ impl<'e> Judge<'e> {
                 guard.subjects.iter().filter_map(Source::record).map(|record| &self.accesses[record as usize]);
             guard.tested.is_some() && records.any(|it| it.resource == Some(self.resource) && it.filter.is_empty())
         };
+        // Middleware that can refuse the caller has loaded a record by the same key.
+        let is_loaded_in = |layer: &&Hurdle| {
+            let is_inside =
+                |access: &&Access| activations(&access.at.stack).any(|it| Some(it.callee) == layer.function);
+            let mut own = self.accesses.iter().filter(|access| !access.in_handler).filter(is_inside);
+            own.any(|access| {
+                access
+                    .keys()
+                    .any(|own| is_given(&own) && !matches!(own.input(), Some(InputKind::Header | InputKind::Cookie)))
+            })
+        };
+        let mut layers = seen.hurdles.iter().filter(|it| it.is_layer && it.is_sure() && !it.only_signs_in);
         consulted
+            .or_else(|| layers.find(is_loaded_in).map(|layer| layer.at))
             .or_else(|| self.profile.demands.iter().find(|it| it.subjects.iter().any(is_given))?.at)
             .or_else(|| self.accesses.iter().find(is_together).map(|access| access.at.site))
             .or_else(|| {
@@ -333,6 +364,7 @@ pub fn reaches(accesses: &[Access], subject: &Source, wanted: &Source, depth: u3
                     label.source.record() != Some(record) && reaches(accesses, &label.source, wanted, depth - 1)
                 })
         }
-        None => subject.covers(wanted),
+        // An argument of a resolver that is declared without its name may be any of them.
+        None => subject.covers(wanted) || (wanted.input() == Some(InputKind::Message) && wanted.covers(subject)),
     }
 }

@@ -94,7 +94,12 @@ pub fn gather(program: &Program, profiles: &[Profile], owners: &Owners, analysis
             match obstacle(profile, access, column, label) {
                 _ if !is_account => {
                     let flaw = doubted("whether everyone who gets this far may hand out every value");
-                    analysis.newcomers.push(Newcomer { flaw, needs_new_route: false, witnesses: None });
+                    analysis.newcomers.push(Newcomer {
+                        flaw,
+                        needs_new_route: false,
+                        witnesses: None,
+                        answered_by: Vec::new(),
+                    });
                 }
                 Some(unknown) => analysis.flaws.push(doubted(&unknown)),
                 None => analysis.flaws.push(flaw),

@@ -46,12 +46,12 @@ fn flaw_of(tip: &Analysis, base: &Analysis, now: &Passage, loss: &Loss) -> Optio
     Some(lost)
 }
 
-/// An owner's check may have given way to a role.
+/// An owner's check may have given way to an administrator's role, or to a role in the record.
 fn has_new_role(flaw: &Flaw, base: &Analysis) -> bool {
     let label = flaw.entry.label();
     let had = || base.entry_points.iter().filter(|old| old.label() == label).flat_map(|old| &old.guards);
     let is_new = |role: &Guard| role.kind == GuardKind::Role && had().all(|old| old.digest != role.digest);
-    flaw.entry.guards.iter().any(is_new)
+    flaw.entry.guards.iter().any(|guard| is_new(guard) && guard.may_stand_for_tie())
 }
 
 /// Each key of a record, with what ties the record to the caller.

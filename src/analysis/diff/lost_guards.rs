@@ -6,6 +6,7 @@ use super::comparison::{Comparison, lost};
 use super::lost_hurdles::FIX;
 use super::routes::{Change, Pairing, is_same_test};
 use crate::analysis::audits::missing_guard::{AUTHENTICATION, AUTHORIZATION, missing_guard};
+use crate::analysis::audits::privilege::admits_only_administrators;
 use crate::analysis::output::{Analysis, Confidence, Exemption, Flaw, Guard, LOSS, Obstacle, Step};
 use crate::analysis::words::{self, WORDS};
 use crate::analysis::{Doubt, DoubtKind};
@@ -64,7 +65,8 @@ impl Change<'_> {
         // A browser's preflight and a program's own user need no guard, unless they get work done.
         let needs_none = matches!(self.new.method.as_str(), "OPTIONS" | "CLI");
         // A guard may go with the work that it guarded.
-        let is_emptied = self.now.work == 0 && (needs_none || !self.keeps_its_work() || self.did_only_own_work());
+        let is_emptied = self.now.work == 0
+            && (needs_none || !self.keeps_its_work() || self.did_only_own_work() || self.has_lost_its_body());
         if !self.was.followed || (is_emptied && self.was.has_code == self.now.has_code) {
             return None;
         }
@@ -77,6 +79,13 @@ impl Change<'_> {
     /// All that it did was to read the caller's own records, and no layer or call stood before that.
     fn did_only_own_work(&self) -> bool {
         self.was.work > 0 && self.was.obstacles.is_empty()
+    }
+
+    /// The handler made several calls that bugb does not follow, and makes none of them now.
+    fn has_lost_its_body(&self) -> bool {
+        let is_work = |call: &&String| self.was.obstacles.iter().all(|hurdle| hurdle.name != **call);
+        let mut had = self.was.calls.iter().filter(is_work);
+        had.clone().count() >= 2 && !had.any(|call| self.now.calls.contains(call)) && self.now.calls.len() < 2
     }
 
     fn hurdle_of(&self, had: &Guard) -> Option<&Obstacle> {
@@ -115,6 +124,8 @@ impl Change<'_> {
                     && self.new.guards.iter().all(|it| !it.on_every_path && it.kind != had.kind && is_old(it))
             }
             GuardKind::Role if self.is_opened(had) => true,
+            // A role says what one may do, and not to whose records.
+            GuardKind::Object if self.is_untied && !self.replacements().any(Guard::may_stand_for_tie) => !is_kept(),
             _ if self.replacements().next().is_some() || is_kept() => false,
             GuardKind::Role => true,
             // The test may have moved into the query.
@@ -252,6 +263,16 @@ impl Change<'_> {
     fn guard_trace(&self, had: &Guard) -> Vec<Step> {
         let (name, test) = (had.known_as(), &had.test);
         self.trace(format!("the guard `{name}`, which was at {}:{}, {LOSS}", test.path, test.span.line))
+    }
+}
+
+impl Guard {
+    /// It may be about an object too, or it admits only those who may use everyone's.
+    pub(super) fn may_stand_for_tie(&self) -> bool {
+        self.kind == GuardKind::Object
+            || self.is_about_record
+            || self.role.is_empty()
+            || admits_only_administrators(std::slice::from_ref(self))
     }
 }
 

@@ -68,16 +68,27 @@ impl Change<'_> {
             return is_unheeded || !is_still_called || (!had.is_layer && self.now.denials < self.was.denials);
         }
         // It was called for two permissions or two records, and is now called for one.
-        let covers = |other: &Obstacle| other.label == had.label && had.keys.iter().all(|key| other.keys.contains(key));
+        let covers = |other: &Obstacle| {
+            other.label == had.label
+                && other.is_conditional <= had.is_conditional
+                && had.keys.iter().all(|key| other.keys.contains(key))
+        };
         after.clone().count() < before.count() && !after.into_iter().any(covers)
     }
 
     fn is_replaced(&self, had: &Obstacle) -> bool {
-        let is_new =
-            |other: &&Obstacle| other.is_sure() && self.was.obstacles.iter().all(|old| old.label != other.label);
+        let is_new = |other: &&Obstacle| {
+            other.is_sure()
+                && other.is_late <= had.is_late
+                && self.was.obstacles.iter().all(|old| old.label != other.label)
+        };
         let is_new_test = |guard: &&Guard| {
             let is_old = |old: &Guard| is_same_test(old, guard) && (old.name == guard.name || old.via != had.name);
-            !self.old.guards.iter().any(is_old)
+            // A function that makes no more tests than it did is only read differently without the hurdle.
+            let count = |guards: &[Guard]| guards.iter().filter(|it| it.name == guard.name).count();
+            let is_outside = |old: &Guard| old.name == guard.name && !had.digests.contains(&old.digest);
+            let is_reread = self.old.guards.iter().filter(|old| is_outside(old)).count() >= count(&self.new.guards);
+            !self.old.guards.iter().any(is_old) && !is_reread
         };
         self.now.obstacles.iter().filter(is_new).any(|other| had.gives_way_to(other.kind))
             || self.new.guards.iter().filter(is_new_test).any(|guard| had.gives_way_to(Some(guard.kind)))
@@ -98,6 +109,11 @@ impl Change<'_> {
             };
             self.new.guards.iter().filter(is_as_wide).any(|guard| is_same_test(guard, old) || overrides(guard))
         };
+        // A test in the handler may only read what the layer had put there.
+        let is_login = |guard: &Guard| {
+            let is_in_layer = self.now.obstacles.iter().any(|it| it.is_layer && it.digests.contains(&guard.digest));
+            guard.kind == GuardKind::Authentication && (is_in_layer || !had.is_layer)
+        };
         let is_called_for_another = self.now.obstacles.iter().any(|other| other.label == had.label && other.is_sure());
         let is_repeated = own().any(|guard| Some(guard.kind) == had.kind && guard.kind != GuardKind::Authentication)
             && own().all(|guard| is_kept(guard) && (guard.on_every_path || !had.is_layer))
@@ -107,7 +123,7 @@ impl Change<'_> {
             () if had.basis == Basis::Unread => {
                 !had.is_layer || !self.new.guards.is_empty() || self.new_unread_layer().is_some()
             }
-            () if had.only_signs_in && always().any(|guard| guard.kind == GuardKind::Authentication) => true,
+            () if had.only_signs_in && always().any(is_login) => true,
             () if is_repeated => true,
             () if had.is_layer => false,
             () => (had.is_conditional || is_key_unused || !had.is_outermost) && !self.keeps_its_work(),

@@ -6,6 +6,9 @@ use crate::analysis::limits::Limit;
 use crate::analysis::newcomer::{Newcomer, Witnesses};
 use crate::analysis::output::{Analysis, Confidence, EntryPoint, Flaw};
 
+/// What so many older routes do is how the application is meant to work.
+const A_HABIT: usize = 6;
+
 /// Adds what the change brings in to the tip's `flaws`. A route is asked about once.
 pub(super) fn add_newcomers(tip: &Analysis, bases: &[&Analysis], flaws: &mut Vec<Flaw>) {
     let added = bases.iter().map(|base| added_routes(tip, base));
@@ -23,7 +26,7 @@ pub(super) fn add_newcomers(tip: &Analysis, bases: &[&Analysis], flaws: &mut Vec
     let by_route: FxHashSet<_> = known.iter().map(|it| (&it.rule, &it.source_shape, &it.entry.route)).collect();
     let by_file: FxHashSet<_> =
         known.iter().map(|it| (&it.rule, &it.sink_shape, &it.entry.handler_name, &it.entry.handler.path)).collect();
-    for Newcomer { flaw, needs_new_route, witnesses } in &tip.newcomers {
+    for Newcomer { flaw, needs_new_route, witnesses, answered_by } in &tip.newcomers {
         let (entry, is_added) = (&flaw.entry, added.contains(&flaw.entry.label()));
         let is_old = || {
             *needs_new_route
@@ -31,7 +34,7 @@ pub(super) fn add_newcomers(tip: &Analysis, bases: &[&Analysis], flaws: &mut Vec
                 || by_file.contains(&(&flaw.rule, &flaw.sink_shape, &entry.handler_name, &entry.handler.path))
                 || !is_edited(entry, bases)
         };
-        if !is_added && is_old() {
+        if (!is_added && is_old()) || answered_by.iter().filter(|route| !added.contains(*route)).count() >= A_HABIT {
             continue;
         }
         let is_here = |other: &Flaw| other.entry.handler == entry.handler && other.entry.label() == entry.label();
@@ -46,8 +49,10 @@ pub(super) fn add_newcomers(tip: &Analysis, bases: &[&Analysis], flaws: &mut Vec
 
 impl Witnesses {
     fn are_no_excuse(&self, added: &FxHashSet<String>) -> bool {
-        let standard = self.guarded.iter().filter(|route| !added.contains(*route)).count();
-        self.open.iter().all(|route| added.contains(route)) && (self.guarded.is_empty() || standard >= 2)
+        let old = |routes: &[String]| routes.iter().filter(|route| !added.contains(*route)).count();
+        old(&self.open) <= self.tolerated
+            && old(&self.neighbours) == 0
+            && (self.guarded.is_empty() || old(&self.guarded) >= 2.max(self.guarded.len() / 2))
     }
 }
 

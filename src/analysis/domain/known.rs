@@ -25,6 +25,8 @@ pub type Course = Chain<TestId>;
 pub const ABOUT_CALLER: TestId = 1;
 pub const HANDED_ON: TestId = 2;
 pub const ASKED_ELSEWHERE: TestId = 3;
+/// The request was found to offer a credential.
+pub const OFFERED: TestId = 4;
 
 /// The bits that are all set in a test of whether there is a caller or a credential at all.
 const PRESENCE: TestId = 0xff_ffff_ff00;

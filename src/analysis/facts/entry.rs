@@ -89,6 +89,8 @@ pub struct Seen {
     /// The framework was told that the route needs no guard.
     pub opted_out: bool,
     pub(in crate::analysis) exemption: Exemption,
+    /// The handler asks whether anyone is signed in, whatever comes of it.
+    pub looks_for_caller: bool,
     /// The handler reads a part of the request.
     pub reads_input: bool,
     /// The functions whose bodies it read.

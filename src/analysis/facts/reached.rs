@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::analysis::domain::known::{Guards, Passed};
 use crate::analysis::domain::label::{Event, FunctionRef, Label, Moment, Origin, Site, Source};
+use crate::analysis::words;
 use crate::rules::models::access::Effect;
+use crate::rules::models::rows::InputKind;
 use crate::rules::models::{Kinds, SinkKind};
 use crate::syntax::ir::Name;
 
@@ -73,7 +75,11 @@ pub struct Access {
     pub is_far: bool,
     /// The query or a test asks whether the row is published.
     pub asks_if_published: bool,
-    /// Where a field of the row is compared with the caller, whatever comes of it.
+    /// The roles that its filter asks of the row.
+    pub role: Option<Name>,
+    /// The code reads a password or a key of the row.
+    pub shows_secret: bool,
+    /// Where a field of the row is compared with the caller before it is changed, whatever comes of it.
     pub compared_at: Option<Site>,
     /// A field of the loaded row was assigned, which the next commit stores.
     pub is_assigned: bool,
@@ -100,6 +106,20 @@ impl Access {
 
     pub fn keys(&self) -> impl Iterator<Item = Source> + '_ {
         self.filter.iter().map(|(_, label)| label.source).filter(|source| source.input().is_some())
+    }
+}
+
+/// An id from the request, or a record that one leads to.
+pub fn is_chosen(accesses: &[Access], source: &Source, depth: u32) -> bool {
+    match source.record() {
+        Some(record) => {
+            let mut filter = accesses[record as usize].filter.iter();
+            depth > 0 && filter.any(|(_, label)| is_chosen(accesses, &label.source, depth - 1))
+        }
+        None => {
+            source.input() == Some(InputKind::Path)
+                || source.input().and(source.last_field()).is_some_and(|name| words::names_key(&name))
+        }
     }
 }
 

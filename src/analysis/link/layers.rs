@@ -32,6 +32,7 @@ pub(super) fn pass_decorator(machine: &mut Machine, layer: &Applied) {
 pub fn pass_layer(machine: &mut Machine, layer: &Applied, style: &Style) {
     machine.site = layer.site;
     let (value, course) = (machine.settle(layer.value.clone()), machine.known.course.clone());
+    let (before, accesses) = (machine.known.clone(), AccessHooks::<Engine>::accesses(&machine.access));
     match value.text() {
         Some(dotted) if machine.is_python() && dotted.contains('.') => {
             let value = machine.import_dotted(layer.site.function.unit, dotted);
@@ -43,6 +44,7 @@ pub fn pass_layer(machine: &mut Machine, layer: &Applied, style: &Style) {
         _ => pass_foreign(machine, &value, style),
     }
     machine.alive = true;
+    access::heed_lookup(machine, &before, accesses);
     if machine.known.course.len() != course.len() {
         machine.known.edit().course = course;
     }
@@ -110,8 +112,9 @@ fn pass_class(machine: &mut Machine, value: &Value, handler_style: &Style) {
         if let Some(hook) =
             style.method.and_then(|method| machine.own_member(&instance, method)).filter(Value::is_function)
         {
-            machine.site = site;
+            (machine.site, machine.access.layer_object) = (site, instance.objects().next());
             pass_function(machine, &hook, style);
+            machine.access.layer_object = None;
         }
     }
     // A hook that found the handler marked as open does not go on to its base's.

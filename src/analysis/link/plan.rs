@@ -22,6 +22,8 @@ pub struct Plan {
     pub keyed_as: Option<String>,
     pub params: Option<Vec<RouteParam>>,
     pub layers: Vec<PlannedLayer>,
+    /// What the class or the settings list, where a method of the view chooses the middleware and may use that list.
+    pub usual: Vec<Applied>,
     /// Middleware that is listed after the handler.
     pub unreached: Vec<Applied>,
     pub target: Target,
@@ -87,6 +89,7 @@ impl Plan {
             route,
             keyed_as: style.keyed_as.clone().filter(|_| standing == Standing::Declared),
             layers: Vec::new(),
+            usual: Vec::new(),
             unreached: Vec::new(),
             target: Target::Opaque,
             schema: None,

@@ -34,11 +34,16 @@ pub fn add_layers(machine: &mut Machine, plan: &mut Plan) {
     let given = plan.layers.iter().map(|layer| &layer.applied).chain(&decorators).rev().cloned();
     let own: Vec<_> = layers_of(&handler).into_iter().chain(given).collect();
     let overrides = own.iter().any(|layer| overrides_defaults(machine, layer));
-    let listed = match listed {
+    let mut listed: Vec<_> = match listed {
         _ if overrides => Vec::new(),
         Some(listed) => listed,
         None => plan.style.default_setting.iter().flat_map(|name| setting(machine, name)).collect(),
     };
+    if let Target::View { class, rows, .. } = &plan.target
+        && rows.iter().flat_map(|row| &row.layers).any(|name| machine.defined_method(*class, *name).is_some())
+    {
+        plan.usual = std::mem::take(&mut listed);
+    }
     let own: Vec<_> = own.iter().flat_map(|layer| unfolded(machine, &layer.value)).collect();
     plan.marks = marks(machine, &plan.target, &own);
     // A framework with a default policy of its own opts its views out of the site's.
@@ -124,15 +129,9 @@ fn class_list(machine: &mut Machine, lineage: &[ObjectId], name: Name) -> Option
     lineage.iter().find_map(|holder| {
         let (object, info) = (machine.heap.get(*holder), machine.heap.get(*holder).class()?);
         let site = Site { span: info.syntax.members.iter().find(|member| member.name == name)?.span, ..info.site };
-        // A method that chooses the list replaces the settings, and is run with the request.
-        let list = object.field(name)?;
-        let items = match list.closures().next() {
-            // Unless it calls the one that it overrides.
-            Some(method) if machine.program.function(method.function).mentions(&name) => return None,
-            Some(_) => Vec::new(),
-            None => machine.flatten(list, 2),
-        };
-        Some(items.into_iter().map(|value| Applied { value, site }).collect())
+        // A method that chooses the list is run with the request.
+        let list = object.field(name).filter(|list| !list.is_function())?;
+        Some(machine.flatten(list, 2).into_iter().map(|value| Applied { value, site }).collect())
     })
 }
 

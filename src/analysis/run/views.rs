@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::declared_forms::fill_declared_form;
+use crate::analysis::domain::known::Known;
 use crate::analysis::domain::value::{Applied, Args, Foreign, ObjectId, Value};
 use crate::analysis::link::{
     Machine, Plan, Target, VIEW_LAYERS, call_in_style, framework_of, layers_of, pass_bases, pass_layer,
@@ -11,7 +12,7 @@ use crate::analysis::link::{
 use crate::analysis::taint;
 use crate::analysis::words::WORDS;
 use crate::rules::models::routing::View;
-use crate::syntax::ir::Name;
+use crate::syntax::ir::{Expr, Name, Stmt};
 
 pub fn run_view(machine: &mut Machine, plan: &Plan) {
     let Target::View { class, methods, inherited, rows, .. } = &plan.target else { return };
@@ -26,7 +27,7 @@ pub fn run_view(machine: &mut Machine, plan: &Plan) {
         let declared = machine.own_member(&view, name).filter(|value| value.links());
         declared.into_iter().for_each(|value| machine.heap.edit(instance).set(name, value, true));
     }
-    let mut layers = pass_returned_layers(machine, plan, &view, rows);
+    let mut layers = pass_returned_layers(machine, plan, instance, rows).unwrap_or_default();
     let handler = methods.first().and_then(|name| machine.own_member(&view, *name)).unwrap_or_default();
     for layer in plan.layers.iter().map(|layer| &layer.applied).chain(&layers_of(&handler)) {
         layers.push(layer.value.clone());
@@ -67,19 +68,44 @@ fn keep_library_methods(machine: &mut Machine, view: ObjectId) {
 }
 
 /// The middleware that a method such as `get_permissions` chooses.
-fn pass_returned_layers(machine: &mut Machine, plan: &Plan, view: &Value, rows: &[Arc<View>]) -> Vec<Value> {
-    let mut layers = Vec::new();
-    for name in rows.iter().flat_map(|row| &row.layers).collect::<BTreeSet<_>>() {
-        let Some(method) = machine.own_member(view, *name).filter(Value::is_function) else { continue };
-        let list = machine.call(&method, &Args::default());
-        // Where the choice is not known, each that it may be is taken to apply.
-        let items = machine.flatten(&list, 2);
-        layers.extend(items.iter().flat_map(Value::shapes).cloned().map(Value::from).map(composition_itself));
+fn pass_returned_layers(machine: &mut Machine, plan: &Plan, view: ObjectId, rows: &[Arc<View>]) -> Option<Vec<Value>> {
+    let names: BTreeSet<_> = rows.iter().flat_map(|row| &row.layers).copied().collect();
+    let chooser = |name: &Name| Some((*name, machine.own_member(&view.into(), *name).filter(Value::is_function)?));
+    let (chosen_by, method) = names.iter().find_map(chooser)?;
+    let usual = machine.new_list(plan.usual.iter().map(|layer| layer.value.clone()).collect());
+    let body = &machine.program.function(method.closures().next()?.innermost().function).body().statements;
+    for name in names.into_iter().filter(|name| *name != chosen_by && !always_assigns(body, *name)) {
+        machine.heap.edit(view).set(name, usual.clone(), true);
     }
-    layers
-        .iter()
-        .for_each(|value| pass_layer(machine, &Applied { value: value.clone(), site: plan.handler }, &plan.style));
-    layers
+    let chosen = machine.call(&method, &Args::default());
+    let lists: Vec<_> = chosen.objects().map(Value::from).collect();
+    let (before, mut paths, mut layers) = (machine.known.clone(), Vec::new(), Vec::new());
+    for list in if lists.is_empty() { vec![usual] } else { lists } {
+        machine.known = before.clone();
+        // Where an item is not known, each that it may be is taken to apply.
+        for shape in machine.flatten(&list, 2).iter().flat_map(Value::shapes) {
+            let value = composition_itself(shape.clone().into());
+            let listed = plan.usual.iter().find(|it| it.value.shapes().iter().any(|own| own.id() == shape.id()));
+            let site = listed.map_or(plan.handler, |layer| layer.site);
+            pass_layer(machine, &Applied { value: value.clone(), site }, &plan.style);
+            layers.push(value);
+        }
+        paths.push(machine.known.clone());
+    }
+    machine.known = Known::any_of(&paths).unwrap_or(before);
+    Some(layers)
+}
+
+/// Whether each branch of a test gives the member a list of its own. An object keeps what any branch may have left in it.
+fn always_assigns(statements: &[Stmt], name: Name) -> bool {
+    let is_it = |statement: &Stmt| match statement {
+        Stmt::Expr(Expr::Assign(it)) => {
+            matches!((&it.target, &it.value), (Expr::Member(_, own, _), Expr::List(_)) if *own == name)
+        }
+        _ => false,
+    };
+    let assigns = |block: &[Stmt]| block.iter().any(is_it) || always_assigns(block, name);
+    statements.iter().any(|it| matches!(it, Stmt::If { then, otherwise, .. } if assigns(then) && assigns(otherwise)))
 }
 
 fn pass_hooks(machine: &mut Machine, plan: &Plan, view: &Value, rows: &[Arc<View>]) {

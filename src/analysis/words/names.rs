@@ -26,6 +26,12 @@ pub fn names_owner(name: &str) -> bool {
     WORDS.personal_owner.is_meant_by(name) || WORDS.tenant.is_meant_by(name)
 }
 
+pub fn names_stored_secret(name: Name) -> bool {
+    // Every field that is read of a record is asked this.
+    thread_local!(static KNOWN: RefCell<UstrMap<bool>> = RefCell::default());
+    KNOWN.with_borrow_mut(|known| *known.entry(name).or_insert_with(|| WORDS.stored_secret.is_meant_by(&name)))
+}
+
 pub fn names_key(name: &str) -> bool {
     split(name).last().is_some_and(|word| WORDS.key.matches(word))
 }

@@ -41,7 +41,7 @@ vocabulary! {
         personal_owner tenant privileged_field unguessable counting resource_suffix public_route managed_by_id
         user_table password bystander membership rank_field published reaction own_route read_permission write_permission account_key
         privilege_flag relation_call many_relation_call relation_option model_detail user_model_setting table_member
-        noun_suffix negation closing_option closed_field form_getter
+        stored_secret page_parameter noun_suffix negation closing_option closed_field form_getter
         admin_area sign_up_route sign_in_field signed_route signature verifying api_prefix check no_check
         validation fault assertion sanitiser encoder encoded_markup untrusted_session_field sure_sanitiser
         no_sanitiser autoescape_option escaping_option markup_option validator_verb validator_aim
