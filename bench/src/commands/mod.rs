@@ -7,6 +7,7 @@ mod editor;
 mod freeze;
 mod history;
 mod label;
+mod matrix;
 mod planted;
 mod replay;
 mod report;
@@ -34,6 +35,8 @@ pub enum Command {
     Planted(planted::Arguments),
     /// Change any repository mechanically, many times, and list what bugb gets wrong
     Sweep(sweep::Arguments),
+    /// Count the labelled routes that `bugb routes` shows with the right guards
+    Matrix(matrix::Arguments),
     /// Run a fixed sample of every measure, and compare it with an earlier run
     Suite(suite::Arguments),
     /// List the stops and questions that nobody has judged, or record a verdict on one
@@ -76,6 +79,7 @@ impl Command {
             Self::Run(arguments) => run::run(&arguments),
             Self::Planted(arguments) => planted::run(&arguments),
             Self::Sweep(arguments) => sweep::run(&arguments),
+            Self::Matrix(arguments) => matrix::run(&arguments),
             Self::Suite(arguments) => suite::run(&arguments),
             Self::Label(arguments) => label::run(&arguments),
             Self::Report(arguments) => report::run(&arguments),

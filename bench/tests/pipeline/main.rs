@@ -10,6 +10,7 @@ mod history;
 mod introduced;
 mod judging;
 mod manual;
+mod matrix;
 mod peers;
 mod planted;
 mod runs;
