@@ -128,7 +128,12 @@ pub fn heed_verdict(machine: &mut Machine<impl WithAccess>, function: &Value, ve
     let sources: Vec<_> = verdict.labels().iter().map(|label| label.source).collect();
     let caller = sources.iter().find(|source| source.origin == Origin::Identity);
     let caller = caller.or_else(|| sources.iter().find(|source| is_callers(machine, source)));
-    let has = |kind: GuardKind| allowed.guards.iter().any(|guard| guard.kind >= kind);
+    // Asked about one record, a role that is no rank of the whole site is a role in that record.
+    let is_in_record = |guard: &Passed| {
+        let is_rank = words::rank_of_role(&guard.role) > Some(0);
+        object.is_some() && guard.kind == GuardKind::Role && guard.subjects.is_empty() && !is_rank
+    };
+    let has = |kind: GuardKind| allowed.guards.iter().any(|guard| guard.kind >= kind && !is_in_record(guard));
     // A verdict that the caller's identity decides is a guard, whatever the test.
     if let Some(caller) = caller.filter(|_| truth.no.is_some() && !has(GuardKind::Object)) {
         let given = object.into_iter().flat_map(Value::labels).map(|label| label.source.whole());
