@@ -68,7 +68,7 @@ pub fn annotations(bytes: &[u8]) {
         Citation::first_in(located.text());
     }
     model.check();
-    model::summary::lines(&model);
+    model::summary::lines(&model, |_| Vec::new());
     model::mermaid::diagram(&model);
     assert_eq!(model::json::document(&model, "", [])["annotations_parsed"], model.annotations.len());
     assert_eq!(model::diff::changes(&model, &model), []);

@@ -22,12 +22,7 @@ pub fn reason(text: &str, until: Option<Date>) -> Result<String> {
     Ok(reason)
 }
 
-/// Writes the decision on the finding at `index`, in place of any earlier one.
-pub fn record(workspace: &Workspace, side: &Evaluated, index: usize, act: Act) -> Result<Decision> {
-    Ok(record_each(workspace, side, &[index], act)?.remove(0))
-}
-
-/// The same for several findings, each in a file of its own.
+/// Writes a decision on each of these findings, in a file of its own and in place of any earlier one.
 pub fn record_each(workspace: &Workspace, side: &Evaluated, indices: &[usize], act: Act) -> Result<Vec<Decision>> {
     let findings = &side.findings_to_decide(indices);
     // Only now are the project's own secrets known.

@@ -3,8 +3,8 @@
 pub mod decide;
 pub mod entitle;
 mod locate;
-pub mod model;
 pub mod teach;
+pub mod threat_model;
 
 use anyhow::{Result, ensure};
 pub use locate::{hex_of, locate, locate_each, locate_with_change, rule_named};

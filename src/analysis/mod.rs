@@ -20,6 +20,7 @@ mod program;
 pub mod route;
 mod run;
 mod sql;
+mod surface;
 mod taint;
 #[cfg(test)]
 mod tests;
@@ -28,13 +29,16 @@ mod words;
 
 pub use diff::{does_nothing, flaws_against, may_move};
 pub use doubt::{Doubt, DoubtKind};
+pub use facts::normal_name as table_key;
 pub use hazards::{End, Unproved, is_developers, unproved};
 pub use lessons::{Lesson, Sources, Unsettled, lessons};
 pub use output::*;
 pub use program::project::{FileRole, Project, Unit};
 pub use program::{Cancel, Flags, usage};
 pub use run::{Archive, Earlier, Work};
+pub use surface::{Service, Table};
 pub use unseen::Unseen;
+pub use words::{List as WordList, words as words_of};
 
 use std::sync::atomic::{AtomicBool, Ordering};
 

@@ -221,7 +221,7 @@ pub struct EntryPoint {
     /// The call or decorator that declares the route.
     pub registration: Place,
     pub guards: Vec<Guard>,
-    /// Empty unless it is an HTTP route.
+    /// Empty but for its contacts, unless it is an HTTP route.
     pub conduct: std::sync::Arc<Conduct>,
 }
 
@@ -378,6 +378,8 @@ pub struct Conduct {
     pub change: Option<Change>,
     /// The same, leaving out the branches that a `GET` does not take.
     pub change_by_get: Option<Change>,
+    /// Known for every kind of entry point.
+    pub contacts: super::surface::Contacts,
 }
 
 /// One query of the handler.

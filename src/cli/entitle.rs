@@ -86,7 +86,7 @@ pub fn run(command: Command) -> Result<Exit> {
     match command {
         Command::Propose(args) => propose(pipeline, args)?,
         Command::List { status, format } => list(&Desk::open(pipeline, &Request::local(None))?, status, format)?,
-        Command::Review { id } => review(&Desk::open(pipeline, &Request::local(None))?, id.as_deref())?,
+        Command::Review { id } => review(pipeline, id.as_deref())?,
         Command::Accept(args) => decide(pipeline, args, State::Accepted)?,
         Command::Reject(args) => decide(pipeline, args, State::Rejected)?,
         Command::Defer(args) => decide(pipeline, args, State::Deferred)?,
@@ -126,7 +126,8 @@ fn propose(pipeline: &Pipeline, args: Proposing) -> Result<()> {
     print_receipt(&receipt)
 }
 
-fn review(desk: &Desk, id: Option<&str>) -> Result<()> {
+fn review(pipeline: &Pipeline, id: Option<&str>) -> Result<()> {
+    let desk = Desk::open(pipeline, &Request::local(None))?;
     let proposals = match id {
         Some(id) => vec![desk.find(id)?],
         None => desk.awaiting().collect(),
@@ -134,7 +135,7 @@ fn review(desk: &Desk, id: Option<&str>) -> Result<()> {
     if proposals.is_empty() {
         return super::print("Nothing awaits review.\n");
     }
-    super::print(&proposals.iter().map(|proposal| desk.page(proposal)).collect::<Vec<_>>().join("\n"))
+    super::print(&proposals.iter().map(|proposal| desk.page(proposal, pipeline)).collect::<Vec<_>>().join("\n"))
 }
 
 fn decide(pipeline: &Pipeline, args: Deciding, status: State) -> Result<()> {
@@ -149,22 +150,19 @@ fn print_receipt(receipt: &Receipt) -> Result<()> {
 }
 
 fn list(desk: &Desk, status: Option<State>, format: Listing) -> Result<()> {
-    let state = |proposal: &Proposal| desk.in_ledger(proposal).then_some(proposal.status);
-    let listed: Vec<&Proposal> = desk.proposals.iter().filter(|it| status.is_none() || state(it) == status).collect();
+    let listed: Vec<&Proposal> =
+        desk.proposals.iter().filter(|it| status.is_none() || desk.state(it) == status).collect();
     let at = |proposal: &Proposal| desk.standing(proposal).map(|standing| standing.located.at());
     if format == Listing::Json {
-        let record = |it: &&Proposal| {
-            json!({"id": it.id, "status": state(it), "effect": desk.effect(it), "annotation_at": at(it), "actor": it.actor,
-                   "capability": it.capability, "asset": it.asset, "threat": it.threat, "rationale": it.rationale,
-                   "history": it.history})
-        };
-        return print_json(json!({"version": 1, "entitlements": listed.iter().map(record).collect::<Vec<_>>()}));
+        return print_json(
+            json!({"version": 1, "entitlements": listed.iter().map(|it| desk.record(it)).collect::<Vec<_>>()}),
+        );
     }
     if listed.is_empty() {
         return super::print("There are no entitlements or proposals to list.\n");
     }
     let cells = |it: &&Proposal| {
-        let status = state(it).map_or_else(|| "not in a ledger".to_owned(), |status| word(&status));
+        let status = desk.state(it).map_or_else(|| "not in a ledger".to_owned(), |status| word(&status));
         vec![it.id.clone(), status, desk.effect(it).to_owned(), it.capability.clone(), at(it).unwrap_or_default()]
     };
     super::print(&table(&["id", "status", "effect", "capability", "annotation"], listed.iter().map(cells)))

@@ -68,7 +68,7 @@ enum Command {
     Routes(routes::Args),
     /// Say whether the hook will run, and what bugb cannot see here
     Doctor(doctor::Args),
-    /// Show the threat model, its errors or its changes
+    /// Show, draft or check the threat model, or show its changes
     Model(model::Args),
     /// Propose, review and accept entitlements: what a role may do by design
     #[command(subcommand)]

@@ -106,16 +106,34 @@ impl<'a> Seats<'a> {
             Reach::Function(steps) => Some((other_threat(at), steps, at)),
             Reach::File => None,
         });
-        let in_file = || {
-            self.files.get(&finding.place.path)?.speakers.iter().copied().min_by_key(|&at| {
-                let located = &model.annotations[at];
-                let at_head = located.annotation.anchor.whole_file;
-                let distance = if at_head { 0 } else { located.subject_span().line.abs_diff(finding.place.span.line) };
-                (distance, other_threat(at))
-            })
-        };
+        let in_file = || self.speaker(model, &finding.place, other_threat);
         let nearest = on_trace.min().map(|(.., at)| at).or_else(in_file)?;
         Some(model.canonical(Kind::Asset, model.annotations[nearest].claim().asset()?))
+    }
+
+    /// The nearest annotation that speaks for the file. Of equally near ones, one that `is_lesser` loses.
+    fn speaker(&self, model: &ThreatModel, place: &Place, is_lesser: impl Fn(usize) -> bool) -> Option<usize> {
+        self.files.get(&place.path)?.speakers.iter().copied().min_by_key(|&at| {
+            let located = &model.annotations[at];
+            let at_head = located.annotation.anchor.whole_file;
+            (if at_head { 0 } else { located.subject_span().line.abs_diff(place.span.line) }, is_lesser(at))
+        })
+    }
+
+    /// The annotation that names the asset of a place, when none stands on its function.
+    pub fn speaker_for<'m>(&self, model: &'m ThreatModel, place: &Place) -> Option<&'m Located> {
+        self.speaker(model, place, |_| false).map(|at| &model.annotations[at])
+    }
+
+    /// The annotations above an entry point's registration, or on or in its handler.
+    pub fn on_entry<'m>(&self, model: &'m ThreatModel, entry: &EntryPoint) -> Vec<&'m Located> {
+        let seated = |place: &Place| self.files.get(&place.path)?.blocks.get(&(place.span.line / LINES_PER_BLOCK));
+        let applies = |&&at: &&usize| match (self.routes[at].as_slice(), &model.annotations[at]) {
+            ([], it) => !it.annotation.anchor.whole_file && sits_on(it, &entry.handler, Some(entry.handler.span)),
+            (routes, _) => routes.iter().any(|route| route.registration == entry.registration),
+        };
+        let near = [&entry.registration, &entry.handler].into_iter().filter_map(seated).flatten();
+        near.filter(applies).map(|&at| &model.annotations[at]).collect()
     }
 
     /// The positions of the `@exposes` and `@confirmed` that speak of this very finding.

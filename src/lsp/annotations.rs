@@ -4,14 +4,14 @@ use gen_lsp_types::{Location, Position, Range};
 
 use super::text::Text;
 use super::view::View;
-use crate::model::{Citation, Claim, Kind, Located, ThreatModel, written};
+use crate::model::{Citation, Claim, Kind, Located, ThreatModel, VERBS, written};
 use crate::report::markdown_code;
 use crate::syntax::ir::Span;
 use crate::text::shown;
 
 /// What a name stands for. One that nothing defines is still the same thing wherever it is written.
 #[derive(PartialEq)]
-enum Meaning<'a> {
+pub enum Meaning<'a> {
     Defined(&'a Located),
     Undefined(Kind, String),
 }
@@ -26,7 +26,7 @@ fn meaning<'a>(model: &'a ThreatModel, kind: Kind, name: &str) -> Meaning<'a> {
 }
 
 /// Each name that an annotation defines or uses, as it is written.
-fn names<'a>(model: &'a ThreatModel, located: &'a Located) -> Vec<(String, Meaning<'a>)> {
+pub fn names<'a>(model: &'a ThreatModel, located: &'a Located) -> Vec<(String, Meaning<'a>)> {
     let claim = located.claim();
     let own_name = if let Claim::Define(definition) = claim { Some(definition.name.clone()) } else { None };
     let defined = claim.id().map(|id| format!("#{id}")).into_iter().chain(own_name);
@@ -34,19 +34,30 @@ fn names<'a>(model: &'a ThreatModel, located: &'a Located) -> Vec<(String, Meani
     defined.map(|name| (name, Meaning::Defined(located))).chain(used).collect()
 }
 
-/// The first place where `name` stands as a whole word in an annotation, after its verb.
-fn find(text: &Text, annotation: Span, name: &str) -> Option<Span> {
+/// Each place where `name` stands as a whole word in an annotation.
+pub fn find_all(text: &Text, annotation: Span, name: &str) -> Vec<Span> {
     let continues_a_name = |c: char| c.is_alphanumeric() || "_-#@".contains(c);
-    (annotation.line..=annotation.end_line).find_map(|number| {
+    let in_line = |number: u32| {
         let (line, from) = (text.line(number), if number == annotation.line { annotation.column as usize } else { 0 });
-        let (at, _) = line.match_indices(name).find(|&(at, _)| {
+        let starts = line.match_indices(name).map(|(at, _)| at).filter(move |&at| {
             let (before, after) = (&line[..at], &line[at + name.len()..]);
             let goes_on =
                 after.strip_prefix('.').unwrap_or(after).starts_with(continues_a_name) && !after.starts_with("->");
-            at > from && !goes_on && !before.strip_suffix('.').unwrap_or(before).ends_with(continues_a_name)
-        })?;
-        Some(Span { line: number, column: at as u32, end_line: number, end_column: (at + name.len()) as u32 })
-    })
+            at == from && name.starts_with('@')
+                || at > from && !goes_on && !before.strip_suffix('.').unwrap_or(before).ends_with(continues_a_name)
+        });
+        starts.map(move |at| Span {
+            line: number,
+            column: at as u32,
+            end_line: number,
+            end_column: (at + name.len()) as u32,
+        })
+    };
+    (annotation.line..=annotation.end_line).flat_map(in_line).collect()
+}
+
+fn find(text: &Text, annotation: Span, name: &str) -> Option<Span> {
+    find_all(text, annotation, name).into_iter().next()
 }
 
 fn holds(span: Span, point: (u32, u32)) -> bool {
@@ -58,12 +69,13 @@ fn annotations_at<'a>(view: &View<'a>, path: &str, point: (u32, u32)) -> impl It
     view.outcome.tip.model.annotations.iter().filter(move |it| it.path == path && holds(it.annotation.span, point))
 }
 
-fn name_at<'a>(view: &View<'a>, path: &str, at: Position) -> Option<(Span, Meaning<'a>)> {
+pub fn name_at<'a>(view: &View<'a>, path: &str, at: Position) -> Option<(Span, Meaning<'a>)> {
     let text = view.text(path);
     let point = text.point(at);
     annotations_at(view, path, point).find_map(|located| {
         names(&view.outcome.tip.model, located).into_iter().find_map(|(name, meaning)| {
-            find(&text, located.annotation.span, &name).filter(|&span| holds(span, point)).map(|span| (span, meaning))
+            let mut spans = find_all(&text, located.annotation.span, &name).into_iter();
+            spans.find(|&span| holds(span, point)).map(|span| (span, meaning))
         })
     })
 }
@@ -95,9 +107,22 @@ pub fn references(view: &View, path: &str, at: Position, with_definition: bool) 
     Some(uses)
 }
 
-/// The definition of the name at this position.
+/// What the verb at this position means. One whose annotation is malformed needs that most.
+fn verb_hover(view: &View, path: &str, at: Position) -> Option<(String, Range)> {
+    let (model, text) = (&view.outcome.tip.model, view.text(path));
+    let (point, written) = (text.point(at), model.annotations.iter().map(|it| (&it.path, it.annotation.span)));
+    let mut starts = written.chain(model.problems.iter().map(|it| (&it.path, it.span)));
+    let (_, start) = starts.find(|(own, span)| *own == path && span.line == point.0)?;
+    let word = text.line(start.line).get(start.column as usize..)?.split_whitespace().next()?;
+    let verb = VERBS.iter().find(|verb| word.strip_prefix('@') == Some(verb.name))?;
+    let span = Span { end_line: start.line, end_column: start.column + word.len() as u32, ..start };
+    let form = if view.client.reads_markdown { markdown_code(&verb.form()) } else { verb.form() };
+    holds(span, point).then(|| (format!("{form}\n\n{}", verb.meaning), text.range(span)))
+}
+
+/// The meaning of the verb, or the definition of the name, at this position.
 pub fn hover(view: &View, path: &str, at: Position) -> Option<(String, Range)> {
-    let (span, Meaning::Defined(located)) = name_at(view, path, at)? else { return None };
+    let Some((span, Meaning::Defined(located))) = name_at(view, path, at) else { return verb_hover(view, path, at) };
     let quoted = |text: &str| if view.client.reads_markdown { markdown_code(text) } else { shown(text) };
     let definition = written(located.claim(), located.annotation.description.as_deref());
     Some((format!("{}\n\nDefined at {}", quoted(&definition), quoted(&located.at())), view.text(path).range(span)))

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use gen_lsp_types::{MessageType, ShowMessageParams, Uri};
-use serde_json::{Value, json};
+use serde_json::Value;
 use url::Url;
 
 use super::text::Encoding;
-use super::{commands, transport};
+use super::transport;
 use crate::text::shown;
 
 #[derive(Default)]
@@ -19,6 +19,10 @@ pub struct Client {
     /// It takes code actions, and not just bare commands.
     pub takes_actions: bool,
     pub watches_files: bool,
+    pub prepares_renames: bool,
+    pub refreshes_lenses: bool,
+    /// Its own commands, which a code action may name.
+    pub commands: Vec<String>,
     /// As the client spells them.
     pub folders: Vec<PathBuf>,
     /// By URI.
@@ -49,28 +53,12 @@ impl Client {
             reads_markdown: formats.first().is_some_and(|format| format == "markdown"),
             takes_actions: capabilities["textDocument"]["codeAction"]["codeActionLiteralSupport"].is_object(),
             watches_files: capabilities["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true,
+            prepares_renames: capabilities["textDocument"]["rename"]["prepareSupport"] == true,
+            refreshes_lenses: capabilities["workspace"]["codeLens"]["refreshSupport"] == true,
+            commands: strings(&params["initializationOptions"]["commands"]),
             folders,
             documents: BTreeMap::new(),
         }
-    }
-
-    /// The answer to `initialize`.
-    pub fn offer(&self) -> Value {
-        json!({
-            "serverInfo": {"name": "bugb", "version": env!("CARGO_PKG_VERSION")},
-            "capabilities": {
-                "positionEncoding": self.encoding.name(),
-                // Whole texts, so that one lost message cannot put every later edit in the wrong place.
-                "textDocumentSync": {"openClose": true, "change": 1, "save": true},
-                "hoverProvider": true,
-                "definitionProvider": true,
-                "referencesProvider": true,
-                "completionProvider": {"triggerCharacters": ["@", "#"]},
-                "codeActionProvider": if self.takes_actions { json!({"codeActionKinds": ["quickfix"]}) } else { json!(true) },
-                "executeCommandProvider": {"commands": commands::ALL},
-                "workspace": {"workspaceFolders": {"supported": true, "changeNotifications": true}},
-            },
-        })
     }
 }
 

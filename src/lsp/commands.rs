@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 
 use super::client::{self, Client};
 use super::project::Project;
-use super::requests::{Refusal, parse};
+use super::refusal::{Refusal, parse};
 use crate::actions::entitle::{self, Desk, Receipt};
+use crate::actions::threat_model;
 use crate::pipeline::Outcome;
 use crate::repo::Workspace;
 use crate::text::{shown, word};
@@ -26,7 +27,9 @@ const REVIEW: &str = "bugb.entitle.review";
 const ACCEPT: &str = "bugb.entitle.accept";
 const REJECT: &str = "bugb.entitle.reject";
 const DEFER: &str = "bugb.entitle.defer";
-pub const ALL: [&str; 6] = [DECIDE, PROPOSE, REVIEW, ACCEPT, REJECT, DEFER];
+const DRAFT: &str = "bugb.model.draft";
+const WRITE_DRAFT: &str = "bugb.model.write";
+pub const ALL: [&str; 8] = [DECIDE, PROPOSE, REVIEW, ACCEPT, REJECT, DEFER, DRAFT, WRITE_DRAFT];
 
 #[derive(Deserialize)]
 struct Deciding {
@@ -36,6 +39,9 @@ struct Deciding {
     reason: Option<String>,
     by: Option<String>,
     until: Option<Date>,
+    /// Also decide on the other members of its group.
+    #[serde(default)]
+    group: bool,
 }
 
 #[derive(Deserialize)]
@@ -63,6 +69,8 @@ pub fn execute(params: ExecuteCommandParams, client: &Client, project: Option<&m
     let argument = params.arguments.into_iter().flatten().next().unwrap_or_default();
     let (result, receipt) = match command {
         REVIEW => return Ok(review(project, client)?),
+        DRAFT => return Ok(draft(project, client)?),
+        WRITE_DRAFT => write_draft(project, client)?,
         DECIDE => decide(project, parse(argument)?)?,
         PROPOSE => propose(project, parse(argument)?)?,
         ACCEPT => settle(project, client, State::Accepted, parse(argument)?)?,
@@ -95,15 +103,19 @@ fn decide(project: &Project, args: Deciding) -> Result<(Value, Receipt)> {
     let (outcome, index) = locate(project, &args.key)?;
     let (findings, Deciding { ruling, until, .. }) = (&outcome.tip.findings, &args);
     let Some(reason) = &args.reason else {
-        let (hex, kind) = (&findings[index].identity.hex, word(ruling));
+        let hex = &findings[index].identity.hex;
+        let kind = word(ruling) + if args.group { " --group" } else { "" };
         bail!("this editor did not ask for a reason. Save, then run: bugb decide {hex} --as {kind} --reason \"...\"");
     };
     let notes = actions::decide::warning(&findings[index], *ruling).into_iter().collect();
     let act =
         Act { ruling: *ruling, reason: actions::decide::reason(reason, *until)?, until: *until, by: person(args.by)? };
-    let decision = actions::decide::record(project.workspace(), &outcome.tip, index, act)?;
-    let lines = vec![decision.to_string(), format!("The hook reads only what is committed: commit {}.", decision.file)];
-    Ok((json!({"file": decision.file}), Receipt { lines, notes }))
+    let indices = if args.group { findings::with_their_groups(findings, &[index]) } else { vec![index] };
+    let decisions = actions::decide::record_each(project.workspace(), &outcome.tip, &indices, act)?;
+    let files: Vec<&str> = decisions.iter().map(|decision| decision.file.as_str()).collect();
+    let lines =
+        vec![decisions[0].to_string(), format!("The hook reads only what is committed: commit {}.", files.join(", "))];
+    Ok((json!({"file": files[0], "files": files}), Receipt { lines, notes }))
 }
 
 fn propose(project: &Project, args: Proposing) -> Result<(Value, Receipt)> {
@@ -127,7 +139,7 @@ fn review(project: &Project, client: &Client) -> Result<Value> {
     let desk = Desk::open(&project.pipeline, &project.request(client))?;
     let record = |it: &Proposal| {
         let title = shown(&format!("{} to {}", it.actor, it.capability));
-        json!({"id": it.id, "title": title, "page": strip_str(&desk.page(it)).to_string()})
+        json!({"id": it.id, "title": title, "page": strip_str(&desk.page(it, &project.pipeline)).to_string()})
     };
     Ok(json!({"by": git_user(project.workspace()), "proposals": desk.awaiting().map(record).collect::<Vec<_>>()}))
 }
@@ -135,4 +147,16 @@ fn review(project: &Project, client: &Client) -> Result<Value> {
 fn settle(project: &Project, client: &Client, status: State, args: Settling) -> Result<(Value, Receipt)> {
     let entry = entitle::entry(status, person(args.by)?, args.reason.as_deref())?;
     Ok((Value::Null, entitle::decide(&project.pipeline, &project.request(client), &args.id, entry)?))
+}
+
+fn draft(project: &Project, client: &Client) -> Result<Value> {
+    let draft = threat_model::draft::Draft::new(&project.pipeline, &project.request(client).buffers)?;
+    Ok(json!({"patch": draft.patch().0, "summary": draft.extent().unwrap_or_else(str::to_owned)}))
+}
+
+fn write_draft(project: &Project, client: &Client) -> Result<(Value, Receipt)> {
+    let draft = threat_model::draft::Draft::write(&project.pipeline, &project.request(client).buffers)?;
+    let line = draft.extent().map_or_else(str::to_owned, |extent| format!("Wrote {extent}."));
+    let files: Vec<&String> = draft.files.iter().map(|file| &file.path).collect();
+    Ok((json!({"files": files}), Receipt { lines: vec![line], notes: Vec::new() }))
 }

@@ -1,14 +1,17 @@
-//! Completes an annotation's verb, keywords and names, from each verb's own usage line.
+//! Completes an annotation's verb, keywords, names, severity and CWEs, and an entitlement's citation.
 
 use std::collections::BTreeMap;
 
 use gen_lsp_types::{CompletionItem, CompletionItemKind, CompletionItemTextEdit, Position, Range, TextEdit};
 
+use super::text::Text;
 use super::view::View;
-use crate::model::{self, Claim, Kind, VERBS, Verb};
+use crate::model::{self, Claim, Kind, Threat, VERBS, Verb};
+use crate::rules::catalogue::Rule;
 use crate::syntax::facts::Dialect;
 use crate::syntax::{self, ir::Span};
 use crate::text::shown;
+use crate::triage::entitlement::{citation_for, guards_of};
 
 /// Labels, each with a few words about it.
 type Choices = BTreeMap<String, String>;
@@ -17,21 +20,30 @@ pub fn items(view: &View, path: &str, at: Position) -> Option<Vec<CompletionItem
     let text = view.text(path);
     let (line, column) = text.point(at);
     let before = &text.line(line)[..column as usize];
-    let start = before.rfind('@')?;
-    let opens_its_comment = !before[..start].trim_end().ends_with(char::is_alphanumeric);
-    if !opens_its_comment || before[start..].contains("--") || !is_in_comment(view, path, (line, start as u32))? {
-        return None;
-    }
-    let typed = before[start..].rsplit(char::is_whitespace).next()?;
-    let words: Vec<&str> = before[start..before.len() - typed.len()].split_whitespace().collect();
-    let (choices, kind) = match words.split_first() {
-        None => {
-            let verbs = VERBS.iter().map(|verb| (format!("@{}", verb.name), verb.usage.to_owned()));
-            (verbs.collect(), CompletionItemKind::Keyword)
+    let typed = before.rsplit([' ', '\t', '"']).next()?;
+    let (choices, kind) = match opening_of(&text, line, before)? {
+        (start, _) if !is_in_comment(view, path, start)? => return None,
+        (start, opening) if start.0 < line || opening.contains(" --") => {
+            let is_in_text = before.matches('"').count() % 2 == 1 || (start.0 < line && !before.contains('"'));
+            (opening.starts_with("@entitles ") && is_in_text).then(|| (citations(view), CompletionItemKind::File))?
         }
-        Some((first, given)) => arguments(view, VERBS.iter().find(|verb| verb.name == &first[1..])?, given),
+        (_, opening) => match opening[..opening.len().saturating_sub(typed.len())]
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .split_first()
+        {
+            None => {
+                let verbs = VERBS.iter().map(|verb| (format!("@{}", verb.name), verb.usage.to_owned()));
+                (verbs.collect(), CompletionItemKind::Keyword)
+            }
+            Some((first, given)) => arguments(view, VERBS.iter().find(|verb| verb.name == &first[1..])?, given),
+        },
     };
-    let range = Range { start: text.position(line, column - typed.len() as u32), end: text.position(line, column) };
+    // An editor closes a bracket as soon as it is opened.
+    let closing = u32::from(typed.starts_with('[') && text.line(line)[column as usize..].starts_with(']'));
+    let typed = typed.rfind('@').filter(|_| kind == CompletionItemKind::Keyword).map_or(typed, |at| &typed[at..]);
+    let range =
+        Range { start: text.position(line, column - typed.len() as u32), end: text.position(line, column + closing) };
     let item = |(label, detail): (String, String)| CompletionItem {
         text_edit: Some(CompletionItemTextEdit::TextEdit(TextEdit { range, new_text: shown(&label) })),
         label: shown(&label),
@@ -40,6 +52,51 @@ pub fn items(view: &View, path: &str, at: Position) -> Option<Vec<CompletionItem
         ..CompletionItem::default()
     };
     Some(choices.into_iter().map(item).collect())
+}
+
+/// Where the annotation that is being typed starts, and its text on that line. It may be a few lines up, if this line
+/// goes on with its quoted text.
+fn opening_of<'t>(text: &'t Text, line: u32, before: &'t str) -> Option<((u32, u32), &'t str)> {
+    const MOST_LINES: u32 = 6;
+    let opened = |number: u32, written: &'t str| {
+        let opens = |at: &usize| written[..*at].trim_end().chars().next_back().is_none_or(|c| "#/*-!;%\"'".contains(c));
+        let at = written.match_indices('@').map(|(at, _)| at).rfind(opens)?;
+        Some(((number, at as u32), &written[at..]))
+    };
+    opened(line, before).or_else(|| {
+        let (start, opening) =
+            (line.saturating_sub(MOST_LINES)..line).rev().find_map(|it| opened(it, text.line(it)))?;
+        let above: String = (start.0 + 1..line).map(|number| text.line(number)).collect();
+        let is_wrapped = (opening.matches('"').count() + above.matches('"').count()) % 2 == 1;
+        (is_wrapped || before.contains("-- \"")).then_some((start, opening))
+    })
+}
+
+/// Each guard's place, as an entitlement should cite it.
+fn citations(view: &View) -> Choices {
+    let mut guards = guards_of(view.outcome.tip.side());
+    guards.sort_by_key(|guard| (&guard.test, &guard.role));
+    guards.dedup_by_key(|guard| (&guard.test, &guard.role));
+    guards
+        .iter()
+        .map(|guard| (citation_for(guard, &guards), format!("{} {}", guard.name, guard.role).trim_end().into()))
+        .collect()
+}
+
+/// The severities, unless a reference is given already, and the CWEs of the threat, or of every rule if it is unknown.
+fn ratings(view: &View, given: &[&str]) -> Choices {
+    let (model, catalogue) = (&view.outcome.tip.model, view.outcome.rules.catalogue());
+    let named: Vec<Threat> = given.iter().map(|word| model.threat(word.trim_matches(['(', ')']))).collect();
+    let is_named =
+        |rule: &&Rule| named.iter().any(|it| it.matches(&Threat::known_as(&[&rule.id, &rule.threat], &rule.cwe)));
+    let mut rules: Vec<&Rule> = catalogue.iter().filter(is_named).collect();
+    if rules.is_empty() {
+        rules.extend(catalogue.iter());
+    }
+    let cwes = rules.iter().flat_map(|rule| rule.cwe.iter().map(|cwe| (format!("cwe:{cwe}"), rule.title.clone())));
+    let is_rated = given.iter().any(|word| word.starts_with('[') || word.contains(':'));
+    let severities = ["critical", "high", "medium", "low"].map(|word| (format!("[{word}]"), "severity".to_owned()));
+    cwes.filter(|(cwe, _)| !given.contains(&cwe.as_str())).chain(severities.into_iter().filter(|_| !is_rated)).collect()
 }
 
 /// A decorator starts with `@` too, and only the parser can tell it from a line of a docstring.
@@ -70,7 +127,10 @@ fn arguments(view: &View, verb: &Verb, given: &[&str]) -> (Choices, CompletionIt
             let ahead = || usage[slot..].iter().copied().filter(|part| is_keyword(part));
             // A keyword that must come hides those after it.
             let required = ahead().next().filter(|next| !verb.usage.contains(&format!("[{next} ")));
-            let keywords = required.map_or_else(|| ahead().collect(), |next| vec![next]);
+            let keywords: Vec<&str> = required.map_or_else(|| ahead().collect(), |next| vec![next]);
+            if keywords.is_empty() && verb.usage.contains("severity") {
+                return (ratings(view, given), CompletionItemKind::Value);
+            }
             return (keywords.into_iter().map(plain).collect(), CompletionItemKind::Keyword);
         }
         "ASSET" => Kind::Asset,

@@ -12,6 +12,7 @@ use crate::model::{Level, Problem};
 use crate::pipeline::Gap;
 use crate::syntax::ir::Span;
 use crate::text::{shown, word};
+use crate::triage::drift::some_of;
 
 /// All of a project's diagnostics. Files for which `is_anothers` holds are left to another project.
 pub fn of_project(client: &Client, project: &Project, is_anothers: impl Fn(&str) -> bool) -> Published {
@@ -26,9 +27,10 @@ pub fn of_project(client: &Client, project: &Project, is_anothers: impl Fn(&str)
         }
     }
     let Some(view) = View::new(client, project) else { return all };
-    let problems = actions::model::problems(view.outcome);
+    let problems = actions::threat_model::problems(view.outcome);
     let found = view
         .marks()
+        .into_iter()
         .filter(|mark| !is_anothers(&mark.place.path))
         .map(|mark| (&mark.place.path, of_finding(&view, &mark)));
     let problems = problems.iter().map(|problem| (&problem.path, of_problem(&view, problem)));
@@ -61,8 +63,7 @@ fn of_finding(view: &View, mark: &Mark) -> Diagnostic {
     let (finding, assessment) = (mark.finding, &view.outcome.assessments[mark.index]);
     let gate = &view.outcome.gate;
     let (is_asked, stops) = (gate.questions.contains(&assessment.key), gate.keys.contains(&assessment.key));
-    let is_closed = assessment.lifted_by.is_some()
-        || !(assessment.stopping || stops || is_asked || assessment.disposition.is_open());
+    let is_closed = assessment.lifted_by.is_some() || (assessment.is_closed() && !stops && !is_asked);
     let is_sink = *mark.place == finding.place;
     let severity = if is_closed {
         DiagnosticSeverity::Hint
@@ -77,6 +78,9 @@ fn of_finding(view: &View, mark: &Mark) -> Diagnostic {
     let message = if is_asked { format!("question: {sentence}") } else { sentence.clone() };
     let entry = finding.entry.as_ref().map(|entry| entry.label()).filter(|label| !message.contains(label));
     let mut asides: Vec<String> = entry.into_iter().collect();
+    let fellows = || mark.fellows.iter().map(|&index| &view.outcome.tip.findings[index]);
+    let routes = fellows().filter_map(|it| Some(it.entry.as_ref()?.label()));
+    asides.extend((!mark.fellows.is_empty()).then(|| format!("same flaw at {}", some_of(routes))));
     asides.extend((!is_sink).then(|| format!("ends at {}:{}", finding.place.path, finding.place.span.line)));
     asides.extend(is_closed.then(|| assessment.disposition.as_str().to_owned()));
     let asides = if asides.is_empty() { String::new() } else { format!(" ({})", asides.join("; ")) };
@@ -87,7 +91,7 @@ fn of_finding(view: &View, mark: &Mark) -> Diagnostic {
     let trace = &finding.verdict.trace;
     Diagnostic {
         related_information: (trace.len() > 1).then(|| trace.iter().map(related).collect()),
-        data: Some(json!({"key": assessment.key})),
+        data: Some(json!({"key": assessment.key, "members": fellows().map(|it| it.key()).collect::<Vec<_>>()})),
         ..diagnostic(view.range(mark.place), severity, &finding.rule, &format!("{message}{asides}"))
     }
 }

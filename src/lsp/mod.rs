@@ -9,34 +9,20 @@ mod code_actions;
 mod commands;
 mod completion;
 mod diagnostics;
+mod events;
+mod lenses;
 mod project;
+mod refusal;
+mod rename;
 mod requests;
 mod server;
 mod text;
 pub mod transport;
 mod view;
 
-use std::path::PathBuf;
 use std::sync::mpsc;
 
-use anyhow::Result;
-use lsp_server::Message;
-
-use crate::pipeline::{Outcome, Request};
-
-enum Event {
-    Message(Message),
-    Malformed(transport::Malformed),
-    Analysed(Box<Analysed>),
-    InputEnded,
-}
-
-/// One run of the pipeline for the project at `root`.
-struct Analysed {
-    root: PathBuf,
-    request: Request,
-    outcome: Result<Outcome>,
-}
+use events::Event;
 
 /// Serves standard input and output, and returns whether the client asked to shut down before it left.
 pub fn serve() -> bool {

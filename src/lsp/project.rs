@@ -8,7 +8,8 @@ use std::sync::mpsc::Sender;
 use gen_lsp_types::{Diagnostic, MessageType, PublishDiagnosticsParams, Uri};
 
 use super::client::{self, Client};
-use super::{Analysed, Event, transport};
+use super::events::{Analysed, Event};
+use super::transport;
 use crate::analysis::Cancel;
 use crate::pipeline::{self, Change, Outcome, Pipeline, Request, timings};
 use crate::repo::Workspace;

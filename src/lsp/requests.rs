@@ -1,30 +1,38 @@
 //! Gives each request to what answers it.
 
-use gen_lsp_types::{CodeActionParams, Position, ReferenceParams, TextDocumentPositionParams};
+use gen_lsp_types::{CodeActionParams, Position, ReferenceParams, RenameParams, TextDocumentPositionParams};
 use lsp_server::{ErrorCode, Request, Response};
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::client::{self, Client};
 use super::project::Project;
+use super::refusal::{Refusal, parse};
 use super::view::View;
-use super::{annotations, code_actions, commands, completion};
+use super::{annotations, code_actions, commands, completion, lenses, rename};
 use crate::pipeline::catch_panic;
 use crate::report::{self, Report};
 
 const COMPLETION: &str = "textDocument/completion";
 
-/// Why a request has no result.
-pub struct Refusal(pub ErrorCode, pub String);
-
-impl From<anyhow::Error> for Refusal {
-    fn from(error: anyhow::Error) -> Self {
-        Self(ErrorCode::RequestFailed, format!("{error:#}"))
-    }
-}
-
-pub fn parse<T: DeserializeOwned>(params: Value) -> Result<T, Refusal> {
-    serde_json::from_value(params).map_err(|error| Refusal(ErrorCode::InvalidParams, error.to_string()))
+/// The answer to `initialize`.
+pub fn offer(client: &Client) -> Value {
+    json!({
+        "serverInfo": {"name": "bugb", "version": env!("CARGO_PKG_VERSION")},
+        "capabilities": {
+            "positionEncoding": client.encoding.name(),
+            // Whole texts, so that one lost message cannot put every later edit in the wrong place.
+            "textDocumentSync": {"openClose": true, "change": 1, "save": true},
+            "hoverProvider": true,
+            "definitionProvider": true,
+            "referencesProvider": true,
+            "renameProvider": if client.prepares_renames { json!({"prepareProvider": true}) } else { json!(true) },
+            "codeLensProvider": {},
+            "completionProvider": {"triggerCharacters": ["@", "#", "["]},
+            "codeActionProvider": if client.takes_actions { json!({"codeActionKinds": ["quickfix"]}) } else { json!(true) },
+            "executeCommandProvider": {"commands": commands::ALL},
+            "workspace": {"workspaceFolders": {"supported": true, "changeNotifications": true}},
+        },
+    })
 }
 
 /// The file or folder that says which project a request is for.
@@ -70,6 +78,15 @@ fn read(method: &str, params: Value, subject: Option<(View, &str)>) -> Result<Va
                 json!(annotations::references(&view, path, at.position, context.include_declaration))
             })
         }
+        "textDocument/prepareRename" => {
+            let at = position(params)?;
+            subject.map(|(view, path)| json!(rename::prepare(&view, path, at)))
+        }
+        "textDocument/rename" => {
+            let RenameParams { new_name, text_document_position_params: at, .. } = parse(params)?;
+            subject.map(|(view, path)| rename::edit(&view, path, at.position, &new_name)).transpose()?
+        }
+        "textDocument/codeLens" => subject.map(|(view, path)| json!(lenses::of_routes(&view, path))),
         COMPLETION => {
             let at = position(params)?;
             subject.map(|(view, path)| json!(completion::items(&view, path, at)))
@@ -87,7 +104,11 @@ fn read(method: &str, params: Value, subject: Option<(View, &str)>) -> Result<Va
 fn hover(view: &View, path: &str, at: Position) -> Option<Value> {
     const MOST_FINDINGS: usize = 3;
     let is_markdown = view.client.reads_markdown;
-    let marks = view.marks().filter(|mark| mark.place.path == path).map(|mark| (mark.index, view.range(mark.place)));
+    let marks = view
+        .marks()
+        .into_iter()
+        .filter(|mark| mark.place.path == path)
+        .map(|mark| (mark.index, view.range(mark.place)));
     let marks: Vec<_> = marks.filter(|(_, range)| (range.start..=range.end).contains(&at)).collect();
     let (value, range) = annotations::hover(view, path, at).or_else(|| {
         let range = marks.first()?.1;

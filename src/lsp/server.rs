@@ -13,8 +13,9 @@ use lsp_server::{ErrorCode, Message, Notification, Request, RequestId, Response}
 use serde_json::{Value, json};
 
 use super::client::{self, Client, Document};
+use super::events::{Analysed, Event};
 use super::project::{Project, Published};
-use super::{Analysed, Event, diagnostics, requests, transport};
+use super::{diagnostics, requests, transport};
 use crate::pipeline::{catch_panic, timings};
 use crate::repo::Workspace;
 
@@ -33,6 +34,8 @@ pub struct Server {
     /// Requests that came while their project's analysis was behind, in their order.
     waiting: Vec<Request>,
     events: Sender<Event>,
+    /// The id of the last request to the client.
+    asked: i32,
 }
 
 impl Server {
@@ -43,6 +46,7 @@ impl Server {
             projects: BTreeMap::new(),
             waiting: Vec::new(),
             events,
+            asked: 0,
         }
     }
 
@@ -77,7 +81,7 @@ impl Server {
         match (self.phase, request.method.as_str()) {
             (Phase::Starting, "initialize") => {
                 (self.phase, self.client) = (Phase::Serving, Client::new(&request.params));
-                transport::send(Response::new_ok(request.id, self.client.offer()));
+                transport::send(Response::new_ok(request.id, requests::offer(&self.client)));
                 self.open_projects();
             }
             (Phase::Starting, _) => refuse(request.id, ErrorCode::ServerNotInitialized, "initialize must come first"),
@@ -212,6 +216,11 @@ impl Server {
         timings::lap("answering for the edit");
         project.publish(diagnostics::of_project(&self.client, project, is_anothers));
         timings::lap("answering for other files");
+        // A route's guards may have changed in another file.
+        if self.client.refreshes_lenses {
+            self.asked += 1;
+            transport::send(Request::new(self.asked.into(), "workspace/codeLens/refresh".to_owned(), ()));
+        }
         timings::table().inspect(|table| client::log(table));
     }
 

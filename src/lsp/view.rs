@@ -12,6 +12,7 @@ use super::text::Text;
 use crate::analysis::{Place, StepRole};
 use crate::findings::{Finding, Novelty};
 use crate::pipeline::Outcome;
+use crate::report::{self, Report};
 use crate::syntax::ir::Span;
 
 pub struct View<'a> {
@@ -27,6 +28,8 @@ pub struct Mark<'a> {
     pub index: usize,
     pub finding: &'a Finding,
     pub place: &'a Place,
+    /// The other members of its group.
+    pub fellows: Vec<usize>,
 }
 
 impl<'a> View<'a> {
@@ -62,16 +65,19 @@ impl<'a> View<'a> {
         Location { uri: self.uri(path), range: self.text(path).range(span) }
     }
 
-    /// Each finding at its own place, and at its source if that is in another file: the one being edited, as a rule.
-    pub fn marks(&self) -> impl Iterator<Item = Mark<'a>> {
+    /// Each group of findings at its sink, and at its source if that is in another file: the one being edited, as a rule.
+    pub fn marks(&self) -> Vec<Mark<'a>> {
         let outcome = self.outcome;
-        let at_tip = outcome.tip.findings.iter().enumerate();
-        at_tip.filter(|&(index, _)| !matches!(outcome.novelty[index], Some(Novelty::InHistory(_)))).flat_map(
-            |(index, finding)| {
-                let source = finding.verdict.trace.iter().find(|step| step.role == StepRole::Source);
-                let elsewhere = source.map(|step| &step.place).filter(|place| place.path != finding.place.path);
-                [&finding.place].into_iter().chain(elsewhere).map(move |place| Mark { index, finding, place })
-            },
-        )
+        let mut groups = Report::new(outcome, report::Options::default()).shown_groups();
+        groups.retain(|&(index, _)| !matches!(outcome.novelty[index], Some(Novelty::InHistory(_))));
+        groups.sort_unstable();
+        let marks = groups.into_iter().flat_map(|(index, fellows)| {
+            let finding = &outcome.tip.findings[index];
+            let source = finding.verdict.trace.iter().find(|step| step.role == StepRole::Source);
+            let elsewhere = source.map(|step| &step.place).filter(|place| place.path != finding.place.path);
+            let mark = move |place| Mark { index, finding, place, fellows: fellows.clone() };
+            [&finding.place].into_iter().chain(elsewhere).map(mark)
+        });
+        marks.collect()
     }
 }

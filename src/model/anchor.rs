@@ -25,6 +25,7 @@ fn name_of(header: &Header) -> Option<String> {
 impl Anchor {
     /// `last_line` ends the run of comments that this one belongs to.
     pub(super) fn of_comment(comment: &Comment, last_line: u32, facts: &FileFacts) -> Self {
+        let in_code = facts.functions.first().is_some_and(|it| facts.first_code_line <= it.header.span.end_line);
         let around = functions(facts).filter(|header| encloses(header.span, comment.span)).max_by_key(|h| h.span);
         let inside_subject = |header: &&Header| comment.subject.is_some_and(|subject| encloses(subject, header.span));
         let held = functions(facts).filter(inside_subject).min_by_key(|header| header.span);
@@ -33,13 +34,14 @@ impl Anchor {
         let on_function = held.is_some() && comment.subject.is_some_and(|subject| subject.line <= last_line + 1);
         if before_code && around.is_none() && (comment.docstring || !on_function) {
             let touched = comment.subject.filter(|subject| !comment.docstring && subject.line == last_line + 1);
-            return Self { subject: touched, whole_file: true, ..Self::default() };
+            return Self { subject: touched, whole_file: true, in_code, ..Self::default() };
         }
         let named = held.filter(|header| !header.name.is_empty());
         Self {
             subject: comment.subject,
             within: around.filter(|_| named.is_none()).map(|header| header.span),
             symbol: named.or(around).and_then(name_of),
+            in_code,
             ..Self::default()
         }
     }

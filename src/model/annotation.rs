@@ -88,6 +88,8 @@ pub struct Anchor {
     pub symbol: Option<String>,
     /// It stands at the head of its file, so it speaks of the whole file.
     pub whole_file: bool,
+    /// Its file holds more than comments and imports.
+    pub in_code: bool,
     /// The file and line that a sidecar's `@source` gives.
     pub source: Option<(String, u32)>,
 }
@@ -103,6 +105,8 @@ pub struct Problem {
     pub code: String,
     pub message: String,
     pub suggestion: String,
+    /// The word of the annotation that is wrong and the one to write instead, where that is known.
+    pub correction: Option<(String, String)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -115,7 +119,19 @@ pub enum Level {
 impl Problem {
     pub fn new(level: Level, code: &str, message: impl Into<String>, suggestion: impl Into<String>) -> Self {
         let (message, suggestion) = (message.into(), suggestion.into());
-        Self { path: String::new(), span: Span::default(), level, code: code.into(), message, suggestion }
+        Self {
+            path: String::new(),
+            span: Span::default(),
+            level,
+            code: code.into(),
+            message,
+            suggestion,
+            correction: None,
+        }
+    }
+
+    pub fn correcting(self, wrong: impl Into<String>, right: impl Into<String>) -> Self {
+        Self { correction: Some((wrong.into(), right.into())), ..self }
     }
 
     pub fn at(self, path: &str, span: Span) -> Self {

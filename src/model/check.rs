@@ -46,11 +46,13 @@ impl ThreatModel {
         let alike = ids.iter().filter(|(_, located)| located.claim().verb() == kind);
         let nearest =
             alike.map(|(other, _)| (strsim::osa_distance(&id.to_lowercase(), &other.to_lowercase()), other)).min();
-        let suggestion = match nearest {
-            Some((distance, other)) if distance <= 2 && distance < id.len() => format!("did you mean #{other}?"),
-            _ => format!("define it: `@{kind} {} ({reference})`", id.replace('-', "_")),
-        };
-        Some(Problem::new(Level::Error, "dangling-reference", message, suggestion))
+        let problem = |suggestion: String| Problem::new(Level::Error, "dangling-reference", message, suggestion);
+        Some(match nearest {
+            Some((distance, other)) if distance <= 2 && distance < id.len() => {
+                problem(format!("did you mean #{other}?")).correcting(reference, format!("#{other}"))
+            }
+            _ => problem(format!("define it: `@{kind} {} ({reference})`", id.replace('-', "_"))),
+        })
     }
 }
 

@@ -2,9 +2,8 @@
 
 use super::anchor::whole_line;
 use super::comments::{self, Line};
-use super::grammar::VERBS;
 use super::styles::style_of;
-use super::{Anchor, FileModel, reader, slips};
+use super::{Anchor, FileModel, VERBS, reader, slips};
 use crate::syntax::facts::FileFacts;
 
 /// Whether this file, which is no Python or JS/TS, can hold annotations.
@@ -60,7 +59,8 @@ impl FileModel {
         reader::read(&scanned.comments, false, |at| {
             let next = scanned.code.partition_point(|&code| code < scanned.comments[at].number);
             let whole_file = next == 0 && !scanned.comments[at].trailing;
-            Anchor { subject: scanned.code.get(next).copied().map(whole_line), whole_file, ..Anchor::default() }
+            let subject = scanned.code.get(next).copied().map(whole_line);
+            Anchor { subject, whole_file, in_code: !scanned.code.is_empty(), ..Anchor::default() }
         })
     }
 

@@ -2,47 +2,8 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Claim, Definition, Entitlement, Exposure, Kind, Rating};
+use super::{Claim, Definition, Entitlement, Exposure, Kind, Rating, Verb};
 use crate::rules::catalogue::Severity;
-
-pub struct Verb {
-    pub name: &'static str,
-    /// Its arguments, as a message shows them.
-    pub usage: &'static str,
-    /// The words which show that a line was meant as this annotation, and not as prose.
-    pub keywords: &'static [&'static str],
-}
-
-const fn verb(name: &'static str, usage: &'static str, keywords: &'static [&'static str]) -> Verb {
-    Verb { name, usage, keywords }
-}
-
-pub const VERBS: &[Verb] = &[
-    verb("asset", "Dotted.Path [(#id)]", &[]),
-    verb("threat", "Name [(#id)] [[severity]] [cwe:CWE-n]", &[]),
-    verb("control", "Name [(#id)]", &[]),
-    verb("actor", "Name [(#id)]", &[]),
-    verb("mitigates", "ASSET against THREAT [using CONTROL]", &["against", "using", "with"]),
-    verb("exposes", "ASSET to THREAT [[severity]] [cwe:CWE-n]", &["to"]),
-    verb("confirmed", "THREAT on ASSET [[severity]] [cwe:CWE-n]", &["on"]),
-    verb("accepts", "THREAT on ASSET", &["on", "to"]),
-    verb("entitles", "ACTOR to capability [on ASSET] [against THREAT]", &["to", "on", "against"]),
-    verb("transfers", "THREAT from ASSET to ASSET", &["from", "to"]),
-    verb("flows", "ASSET -> ASSET [via mechanism]", &["->"]),
-    verb("connects", "ASSET to ASSET", &["to"]),
-    verb("boundary", "between ASSET and ASSET [(#id)]", &["between", "and", "|"]),
-    verb("validates", "CONTROL for ASSET", &["for"]),
-    verb("audit", "ASSET", &[]),
-    verb("review", "ASSET", &[]),
-    verb("owns", "owner for ASSET", &["for"]),
-    verb("handles", "pii|phi|financial|secrets|internal|public on ASSET", &["on"]),
-    verb("assumes", "ASSET", &[]),
-    verb("feature", "\"Name\"", &[]),
-    verb("comment", "", &[]),
-    verb("shield", "", &[]),
-    verb("shield:begin", "", &[]),
-    verb("shield:end", "", &[]),
-];
 
 const CLASSIFICATIONS: [&str; 6] = ["pii", "phi", "financial", "secrets", "internal", "public"];
 
@@ -81,7 +42,7 @@ pub fn unquote(text: &str) -> Option<(String, &str)> {
     None
 }
 
-fn is_id(word: &str) -> bool {
+pub fn is_id(word: &str) -> bool {
     !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'))
 }
 

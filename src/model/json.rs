@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::file::is_sidecar;
-use super::{Citation, Claim, Definition, Kind, Located, ThreatModel, is_modelled, normalise};
+use super::{Citation, Claim, Definition, Kind, Located, ThreatModel, normalise, speaks_for_project};
 
 /// The version of GuardLink's format that this is.
 const VERSION: &str = "1.2.0";
@@ -37,7 +37,7 @@ const SECTIONS: [&str; 20] = [
 pub fn document<'a>(model: &'a ThreatModel, project: &str, paths: impl IntoIterator<Item = &'a str>) -> Value {
     let annotated: BTreeSet<&str> =
         model.annotations.iter().map(Located::subject_path).filter(|p| !is_sidecar(p)).collect();
-    let could_be = |path: &&str| super::comment_marks(path).is_some() && is_modelled(path);
+    let could_be = |path: &&str| super::comment_marks(path).is_some() && speaks_for_project(path);
     let sources: BTreeSet<&str> = paths.into_iter().filter(could_be).chain(annotated.iter().copied()).collect();
     let unannotated: Vec<_> = sources.difference(&annotated).filter(|path| !path.starts_with(".guardlink/")).collect();
 

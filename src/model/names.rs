@@ -11,6 +11,11 @@ pub fn normalise(name: &str) -> String {
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
 }
 
+/// Only its letters and digits, in lower case: the form in which a name is compared with one in the code.
+pub fn spelling(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
 /// A threat as an annotation names it, with what its definition adds.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Threat {

@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::grammar::{VERBS, is_name, is_path, is_tag};
-use super::{Claim, Kind, Rating};
+use super::grammar::{is_name, is_path, is_tag};
+use super::{Claim, Kind, Rating, VERBS};
 
 /// Text with nothing in it that could end a comment's line or steer a terminal.
 pub fn one_line(text: &str) -> String {
@@ -17,6 +17,27 @@ pub fn written(claim: &Claim, description: Option<&str>) -> String {
         Some(text) => format!("{claim} -- {}", quoted(&one_line(text))),
         None => claim.to_string(),
     }
+}
+
+/// The same in lines of at most `width` characters, where its words allow. A long text goes on in `--` lines below.
+pub fn wrapped(claim: &Claim, description: Option<&str>, width: usize) -> Vec<String> {
+    let whole = written(claim, description);
+    let Some(text) = description.filter(|_| whole.chars().count() > width).map(one_line) else { return vec![whole] };
+    let line = |part: &str| format!("  -- {}", quoted(part));
+    // A closing remark in brackets stays whole, so that a search finds it.
+    let remark = text.rfind(" [").filter(|_| text.ends_with(']'));
+    let words: Vec<&str> = text[..remark.unwrap_or(text.len())].split(' ').collect();
+    // So does a route, with its method.
+    let words =
+        words.chunk_by(|word, next| next.starts_with('/') && word.ends_with(char::is_uppercase)).map(|it| it.join(" "));
+    let mut parts: Vec<String> = Vec::new();
+    for word in words.chain(remark.map(|at| text[at + 1..].to_owned())) {
+        match parts.last_mut() {
+            Some(part) if line(&format!("{part} {word}")).chars().count() <= width => *part += &format!(" {word}"),
+            _ => parts.push(word),
+        }
+    }
+    [claim.to_string()].into_iter().chain(parts.iter().map(|part| line(part))).collect()
 }
 
 fn quoted(text: &str) -> String {

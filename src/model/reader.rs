@@ -1,9 +1,9 @@
 //! Reads annotations from comment lines: descriptions that wrap or continue, shields, and a sidecar's `@source`.
 
 use super::comments::Line;
-use super::grammar::{self, VERBS, Verb};
+use super::grammar;
 use super::slips::{self, NearVerb};
-use super::{Anchor, Annotation, Claim, FileModel, Level, Problem};
+use super::{Anchor, Annotation, Claim, FileModel, Level, Problem, VERBS, Verb};
 use crate::syntax::ir::Span;
 
 /// The most lines that one quoted text may wrap over.
@@ -178,8 +178,7 @@ impl<'a> Reader<'a> {
     }
 
     fn malformed(&mut self, verb: &Verb, rest: &str, reason: &str, span: Span) {
-        let usage = format!("@{} {}", verb.name, verb.usage);
-        let usage = format!("`{} [-- \"text\"]`", usage.trim_end());
+        let usage = format!("`{}`", verb.form());
         if looks_structural(verb.keywords, rest) {
             let message = format!("malformed @{}: {}", verb.name, slips::punctuation(rest).unwrap_or(reason));
             self.report(Level::Error, "malformed-annotation", &message, &format!("write {usage}"), span);
@@ -202,13 +201,14 @@ impl<'a> Reader<'a> {
         if let Some(near) = near.filter(|near| near.keywords.is_none_or(|keywords| looks_structural(keywords, rest))) {
             let word: String = word.chars().take(40).collect();
             let message = format!("@{word} is no annotation: {}", near.cause);
-            self.report(
-                Level::Warning,
-                "unknown-verb",
-                &message,
-                &format!("did you mean @{}?", near.meant),
-                line.span_to(line),
-            );
+            let problem =
+                Problem::new(Level::Warning, "unknown-verb", message, format!("did you mean @{}?", near.meant));
+            let wrong = if word.is_empty() { format!("@ {}", near.meant) } else { format!("@{word}") };
+            // `@accepts:ssrf` has its first argument in the same word.
+            let glued =
+                word.split_once([':', ',', ';', '=']).filter(|(_, it)| !it.is_empty() && !near.meant.contains(':'));
+            let right = format!("@{}{}", near.meant, glued.map(|(_, it)| format!(" {it}")).unwrap_or_default());
+            self.file.problems.push(problem.correcting(wrong, right).at("", line.span_to(line)));
         }
     }
 

@@ -1,6 +1,6 @@
 //! Names the cause when a line was meant as an annotation and is none.
 
-use super::grammar::{VERBS, Verb};
+use super::{VERBS, Verb};
 
 /// The mark of a route that is open on purpose. The analysis reads it, and it is no verb of the model's.
 pub const PUBLIC_ROUTE: &str = "public-route";

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use super::{Claim, Kind, Located, ThreatModel, one_line};
 
 /// The lines of the summary. They hold users' text, which the caller makes safe for where it goes.
-pub fn lines(model: &ThreatModel) -> Vec<String> {
+///
+/// `in_the_code` gives what else there is to say of an asset.
+pub fn lines(model: &ThreatModel, in_the_code: impl Fn(&str) -> Vec<String>) -> Vec<String> {
     let mut assets: BTreeMap<String, Vec<&Located>> = BTreeMap::new();
     let mut others: BTreeMap<&str, Vec<&Located>> = BTreeMap::new();
     for located in &model.annotations {
@@ -24,6 +26,7 @@ pub fn lines(model: &ThreatModel) -> Vec<String> {
             String::new(),
             format!("{asset}{id}{}{}", if about.is_empty() { "" } else { ": " }, shortened(about)),
         ]);
+        lines.extend(in_the_code(&asset).into_iter().map(|line| format!("  {line}")));
         said.retain(|located| !matches!(located.claim(), Claim::Define(_)));
         said.sort_by_key(|located| (located.claim().exposure().is_none(), located.claim().verb()));
         lines.extend(said.into_iter().flat_map(entry));

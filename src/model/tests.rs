@@ -283,4 +283,12 @@ proptest! {
         prop_assert_eq!(read.len(), 1);
         prop_assert_eq!((&read[0].claim, read[0].description.clone()), (&claim, Some(one_line(&text))));
     }
+
+    #[test]
+    fn what_is_wrapped_is_read_back(words in prop::collection::vec("[!-~é]{1,9}", 1..24), width in 20..90usize) {
+        let (claim, text) = (Claim::Accepts { threat: "#xss".to_owned(), asset: "#a".to_owned() }, words.join(" "));
+        let read = file("a.gal", &print::wrapped(&claim, Some(&text), width).join("\n")).annotations;
+        prop_assert_eq!(read.len(), 1);
+        prop_assert_eq!((&read[0].claim, read[0].description.clone()), (&claim, Some(text)));
+    }
 }

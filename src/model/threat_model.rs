@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::anchor::whole_line;
 use super::names::cwe_in;
-use super::{Anchor, Annotation, Claim, Definition, FileModel, Kind, Level, Problem, Threat, normalise};
+use super::{Anchor, Annotation, Claim, Definition, FileModel, Kind, Level, Problem, Threat, normalise, spelling};
 use crate::syntax::facts::FileFacts;
 use crate::syntax::ir::Span;
 
@@ -22,6 +22,8 @@ pub struct ThreatModel {
     definitions: BTreeMap<String, usize>,
     /// Indices into `annotations`, by verb and then by the canonical name of each asset that they refer to.
     mentions: BTreeMap<String, BTreeMap<String, Vec<usize>>>,
+    /// Indices into `annotations` of the assets that are defined away from code, by the path that each one's name spells.
+    spelled: BTreeMap<String, usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,6 +53,12 @@ impl Located {
         self.annotation.anchor.source.as_ref().map_or(self.annotation.span, |(_, line)| whole_line(*line))
     }
 
+    /// False in a file of definitions, and in a sidecar's lines that name no source.
+    pub fn stands_in_code(&self) -> bool {
+        let anchor = &self.annotation.anchor;
+        anchor.source.is_some() || (anchor.in_code && !self.path.starts_with(".guardlink/"))
+    }
+
     /// Where it is written, as `path:line`.
     pub fn at(&self) -> String {
         format!("{}:{}", self.path, self.annotation.span.line)
@@ -58,7 +66,7 @@ impl Located {
 }
 
 /// Whether a file's annotations describe the project. Those of tests, dependencies and build output are samples or copies.
-pub fn is_modelled(path: &str) -> bool {
+pub fn speaks_for_project(path: &str) -> bool {
     const ANYWHERE: [&str; 8] = ["tests", "test", "__tests__", "node_modules", "vendor", "dist", ".next", ".bravos"];
     let mut folders = path.split('/').rev().skip(1);
     let skipped = path.starts_with("build/") || path.starts_with("target/") || folders.any(|f| ANYWHERE.contains(&f));
@@ -80,6 +88,10 @@ fn key_safe(name: &str) -> String {
     name.trim_start_matches('#').replace(|c: char| !c.is_alphanumeric() && !"._-/".contains(c), "_")
 }
 
+fn spelled_path<'a>(parts: impl Iterator<Item = &'a str>) -> String {
+    parts.map(spelling).collect::<Vec<_>>().join("/")
+}
+
 impl ThreatModel {
     /// From each file's path and annotations, in any order. Empty ones may be left out.
     pub fn new(files: impl IntoIterator<Item = (String, FileModel)>) -> Self {
@@ -93,13 +105,13 @@ impl ThreatModel {
     ) -> Self {
         let mut model = Self::default();
         for (path, file) in files.into_iter().filter(|(_, file)| !file.is_empty()).collect::<BTreeMap<_, _>>() {
-            let speaks_for_project = is_modelled(&path);
-            if speaks_for_project || is_imported(&path) {
+            let is_own = speaks_for_project(&path);
+            if is_own || is_imported(&path) {
                 let located = |annotation| Located { path: path.clone(), annotation };
-                let counts = |it: &Annotation| speaks_for_project || matches!(it.claim, Claim::Accepts { .. });
+                let counts = |it: &Annotation| is_own || matches!(it.claim, Claim::Accepts { .. });
                 model.annotations.extend(file.annotations.into_iter().filter(counts).map(located));
             }
-            if speaks_for_project {
+            if is_own {
                 model
                     .problems
                     .extend(file.problems.into_iter().map(|problem| Problem { path: path.clone(), ..problem }));
@@ -122,6 +134,9 @@ impl ThreatModel {
             let Claim::Define(definition) = located.claim() else { continue };
             for reference in definition.id.iter().map(|id| format!("#{id}")).chain([definition.name.clone()]) {
                 self.definitions.entry(lookup_key(definition.kind, &reference)).or_insert(index);
+            }
+            if definition.kind == Kind::Asset && !located.stands_in_code() {
+                self.spelled.entry(spelled_path(definition.name.split('.'))).or_insert(index);
             }
         }
         let mut said = BTreeSet::new();
@@ -190,6 +205,29 @@ impl ThreatModel {
         if kind == Kind::Asset { key_safe(name) } else { normalise(name) }
     }
 
+    /// How another annotation should refer to it: by its `#id`, if it has one.
+    pub fn reference(&self, kind: Kind, name: &str) -> String {
+        let id = self.definition(kind, name).and_then(|definition| definition.id.as_ref());
+        id.map_or_else(|| name.to_owned(), |id| format!("#{id}"))
+    }
+
+    /// Each definition of this kind, with its annotation.
+    pub fn definitions(&self, kind: Kind) -> impl Iterator<Item = (&Located, &Definition)> {
+        self.annotations.iter().filter_map(move |located| match located.claim() {
+            Claim::Define(definition) if definition.kind == kind => Some((located, definition)),
+            _ => None,
+        })
+    }
+
+    /// The assets whose names spell this file or a folder above it, the innermost first. `App.Routes` spells `app/routes/`.
+    pub fn assets_spelling<'a>(&'a self, path: &str) -> impl Iterator<Item = String> + use<'a> {
+        let stem = path.rsplit_once('.').filter(|(_, end)| !end.contains('/')).map_or(path, |(stem, _)| stem);
+        let whole = (!self.spelled.is_empty()).then(|| spelled_path(stem.split('/')));
+        let outwards = std::iter::successors(whole, |inner| Some(inner.rsplit_once('/')?.0.to_owned()));
+        let assets = outwards.filter_map(|key| self.annotations[*self.spelled.get(&key)?].claim().asset());
+        assets.map(key_safe)
+    }
+
     pub fn same(&self, kind: Kind, one: &str, other: &str) -> bool {
         self.canonical(kind, one) == self.canonical(kind, other)
     }
@@ -202,6 +240,12 @@ impl ThreatModel {
             threat.severity = definition.rating.severity;
         }
         threat
+    }
+
+    /// The name under which the project declares a threat, or else `otherwise`.
+    pub fn name_for(&self, threat: &Threat, otherwise: &str) -> String {
+        let mut declared = self.definitions(Kind::Threat).map(|(_, definition)| definition.name.as_str());
+        declared.find(|name| self.threat(name).matches(threat)).unwrap_or(otherwise).to_owned()
     }
 
     /// The threat that a claim names. An exposure's own severity and CWEs come before the definition's.

@@ -120,9 +120,10 @@ impl Outcome {
             };
             match answer {
                 Ok(judge::Answer { exploitable, in_scope, false_alarm, reason }) => {
-                    self.local
-                        .opinions
-                        .insert(hex.clone(), Opinion { model, exploitable, in_scope, false_alarm, reason });
+                    self.local.opinions.insert(
+                        hex.clone(),
+                        Opinion { language_model: model, exploitable, in_scope, false_alarm, reason },
+                    );
                 }
                 Err(reason) => *silences.entry(reason).or_default() += 1,
             }

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::change::{Origin, Side};
 use super::{Evaluated, Outcome, Run, jobs, parsing};
-use crate::model::{Citation, FileModel, Located, ThreatModel, is_modelled};
+use crate::model::{Citation, FileModel, Located, ThreatModel, speaks_for_project};
 use crate::repo::{Commit, File, Git, Key, Snapshot};
 use crate::syntax::{self, facts::Dialect};
 use crate::triage::entitlement::{Pin, earlier_version, entitlements, needs_history};
@@ -98,7 +98,7 @@ impl Run<'_> {
             let parent = parent?;
             let replaced = self.workspace.replaced_by(commit, &parent)?;
             let mut files: Vec<&File> =
-                replaced.files().iter().filter(|file| is_modelled(&file.path) && !file.is_media()).collect();
+                replaced.files().iter().filter(|file| speaks_for_project(&file.path) && !file.is_media()).collect();
             files.sort_by_key(|file| file.path != located.path);
             replaced.prefetch(files.iter().copied());
             let may_hold_one =

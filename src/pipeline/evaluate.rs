@@ -10,7 +10,7 @@ use crate::findings::{self, Finding, Seats, annotated};
 use crate::model::ThreatModel;
 use crate::rules::catalogue::{Catalogue, Rule};
 use crate::syntax::facts::QuickMatch;
-use crate::triage::Records;
+use crate::triage::{Audience, Records};
 
 impl Evidence<'_> {
     pub fn evaluate(&self) -> Result<Evaluated> {
@@ -72,12 +72,33 @@ impl Evidence<'_> {
             is_as_if_alone: true,
             entry_points: entry_points.clone(),
             scan: self.scan.clone(),
+            audiences: self.audiences(),
             model,
             records: Records::of(snapshot),
             exclusions: None,
             partners: Vec::new(),
             withheld: Default::default(),
         })
+    }
+
+    fn audiences(&self) -> Vec<Audience> {
+        let audience = |(entry, is_open): (&EntryPoint, bool)| {
+            let path = &entry.handler.path;
+            let (top, name) = (path.split('/').next().unwrap_or_default(), path.rsplit('/').next().unwrap_or_default());
+            // Further down, a folder of routes may well be called `docs`.
+            let is_script = match entry.kind {
+                EntryKind::CommandLine => {
+                    roles::is_for_development(path) || (top != "bin" && analysis::is_developers(path))
+                }
+                _ => roles::is_for_development(&format!("{top}/{name}")),
+            };
+            match self.serves(entry) && self.is_application(path) && !is_script {
+                false => Audience::Developers,
+                true if is_open => Audience::Everyone,
+                true => Audience::Users,
+            }
+        };
+        self.scan.analysis.entry_points.iter().zip(self.scan.analysis.meant_to_be_open()).map(audience).collect()
     }
 
     /// Whether the application has this entry point. A flaw that it reaches can stop a push, wherever the sink is.

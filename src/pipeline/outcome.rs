@@ -64,6 +64,8 @@ pub struct Evaluated {
     pub(super) is_as_if_alone: bool,
     pub entry_points: Vec<EntryPoint>,
     pub(super) scan: Arc<super::scan_result::Scan>,
+    /// One for each entry point.
+    pub audiences: Vec<triage::Audience>,
     pub model: ThreatModel,
     pub records: Records,
     /// The scope file's `asset` and `path` exclusions. `None` when no scope is documented.
@@ -156,6 +158,10 @@ impl Evaluated {
         self.withheld.get(path).is_some_and(|ranges| ranges.iter().any(|lines| lines.contains(&line)))
     }
 
+    pub fn survey(&self) -> triage::Survey<'_> {
+        triage::Survey::new(self.side(), &self.snapshot, &self.audiences)
+    }
+
     pub fn side(&self) -> triage::Side<'_> {
         triage::Side {
             findings: &self.findings,
@@ -168,6 +174,15 @@ impl Evaluated {
 }
 
 impl Outcome {
+    /// Where the tip's code does not match its threat model.
+    pub fn drift(&self) -> Vec<triage::drift::Drift> {
+        if self.tip.model.annotations.is_empty() {
+            return Vec::new();
+        }
+        let bases: Vec<_> = self.bases.iter().map(Evaluated::survey).collect();
+        triage::drift::find(&self.tip.survey(), &bases, &self.assessments)
+    }
+
     pub fn triage_bases(&self) -> Vec<triage::Base<'_>> {
         self.bases.iter().map(|base| triage::Base { side: base.side(), partners: base.partners.clone() }).collect()
     }

@@ -222,6 +222,7 @@ fn assessment(finding: &Subject, rebuttal: Rebuttal) -> Block {
     ];
     let preparation = [
         ("Unresolved", assessment.unresolved.iter().map(|item| item.as_str()).collect::<Vec<_>>().join(", ")),
+        ("To settle them", assessment.next_steps.iter().map(|it| it.step.as_str()).collect::<Vec<_>>().join(" ")),
         ("Missing experiment", assessment.min_privilege.missing_experiment.clone()),
         ("Likely objection", assessment.rebuttal.clone()),
         ("Answer to it", assessment.counter_argument.clone()),

@@ -1,6 +1,7 @@
 //! The short forms that an editor and a coding agent are given.
 
 use anstream::adapter::strip_str;
+use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::excerpt::Sources;
@@ -29,7 +30,7 @@ impl<'a> Report<'a> {
         facts.extend(row.entitle_command().map(|command| ("if it is meant", command)));
         facts.extend(row.why_new().map(|reason| ("new", reason)));
         facts.extend([("fix", row.finding.fix.clone()), ("key", row.assessment.key.clone())]);
-        let sections = [("Verdict", facts), ("Assessment", argument(row.assessment))];
+        let sections = [("Verdict", facts), ("Assessment", argument(row.assessment, self.is_for_an_agent))];
         let (title, message) = (self.title(row.finding), &row.finding.message);
         if !as_markdown {
             let sections = sections.map(|(name, values)| fields(name, values)).join("\n");
@@ -41,28 +42,37 @@ impl<'a> Report<'a> {
         format!("**{}**: {}\n\n{}\n{NOTICE}\n", prose(title), prose(message), sections.join("\n"))
     }
 
-    /// What a change adds, cut to `limit` findings so that it fits a model's context.
-    pub fn digest(&self, limit: usize) -> Value {
+    /// A record for each group of findings that a change adds, the gravest first.
+    pub fn agent_findings(&self) -> Vec<Value> {
         let is_listed = |row: &Row| self.options.all || matches!(row.standing(), Standing::Stops | Standing::Open);
-        let listed: Vec<Row> = self.ranked().into_iter().filter(is_listed).collect();
-        let record = |row: &Row<'a>| {
-            let mut record = json!(json::Finding::of(row));
+        let record = |row: Row<'a>| {
+            let mut record = json!(json::Finding::of(&row));
             record["stops"] = json!(row.stops);
             record["disposition"] = json!(row.assessment.disposition);
-            record["same_flaw_at"] = json!(self.fellow_lines(row).iter().map(|line| shown(line)).collect::<Vec<_>>());
+            record["same_flaw_at"] = json!(self.fellow_lines(&row).iter().map(|line| shown(line)).collect::<Vec<_>>());
             record
         };
+        self.ranked().into_iter().filter(is_listed).map(record).collect()
+    }
+
+    /// What there is to say of a change, beside its findings and its questions.
+    pub fn digest(&self) -> Value {
         let summary: Vec<String> = [self.verdict(), self.extent()].into_iter().chain(self.others()).collect();
         json!({
             "version": 1,
             "summary": summary.join("; "),
             "blocked": self.outcome.gate.blocked,
-            "findings": listed.iter().take(limit).map(record).collect::<Vec<_>>(),
-            "findings_past_limit": listed.len().saturating_sub(limit),
-            "questions": self.agent_questions(limit),
             "lifted": self.outcome.gate.lifted,
-            "not_analysed": self.changed_gaps().into_iter().enumerate().filter(|(at, gap)| *at < limit || !gap.expected).map(|it| it.1).collect::<Vec<_>>(),
+            "not_analysed": self.changed_gaps(),
             "notices": self.notices(),
         })
+    }
+
+    /// The index of the finding by which each group is shown, with those of its other members.
+    pub fn shown_groups(&self) -> Vec<(usize, Vec<usize>)> {
+        let indices: FxHashMap<&str, usize> =
+            self.rows.iter().map(|row| row.assessment.key.as_str()).zip(0..).collect();
+        let index = |row: &Row| indices[row.assessment.key.as_str()];
+        self.ranked().iter().map(|row| (index(row), self.fellows(row).iter().map(index).collect())).collect()
     }
 }

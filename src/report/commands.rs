@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Report, Row};
-use crate::findings::Novelty;
+use crate::findings::{Novelty, Status};
 use crate::repo::{ObjectId, Workspace};
 
 /// Enough that no other commit of a large repository starts alike.
@@ -40,14 +40,32 @@ impl Report<'_> {
         format!("{}bugb {arguments}{}", self.way_there(), self.change_flag())
     }
 
-    /// The hex part stands for the key, since it needs no quoting in any shell.
+    /// The acts that fit a finding which is not going to be fixed, each with its command.
+    pub(super) fn acts(&self, row: &Row) -> Vec<(&'static str, String)> {
+        let mut acts = Vec::new();
+        // To call a confirmed finding false would only record a conflict.
+        if row.finding.verdict.status != Status::Confirmed {
+            acts.push(("to overrule", self.decide_as(row, "false-positive")));
+        }
+        acts.push(("to live with it", self.decide_as(row, "accepted-risk")));
+        let entitle = row.entitle_command().map(|command| format!("{}{command}", self.way_there()));
+        acts.extend(entitle.map(|command| ("if it is meant", command)));
+        acts
+    }
+
+    /// The first of those.
     pub(super) fn decide_command(&self, row: &Row) -> String {
+        self.acts(row).swap_remove(0).1
+    }
+
+    /// The hex part stands for the key, since it needs no quoting in any shell.
+    fn decide_as(&self, row: &Row, ruling: &str) -> String {
         let group = if self.fellows(row).is_empty() { "" } else { " --group" };
         // No range names a tag, or the history that one remote lacks. With none, `decide` searches all of it.
         let is_beyond_ranges = self.options.push && matches!(row.novelty, Some(Novelty::InHistory(_)));
         let change = if is_beyond_ranges { String::new() } else { self.change_flag() };
         let (way, hex) = (self.way_there(), &row.finding.identity.hex);
-        format!("{way}bugb decide {hex} --as false-positive{group}{change} --reason \"...\"")
+        format!("{way}bugb decide {hex} --as {ruling}{group}{change} --reason \"...\"")
     }
 
     fn way_there(&self) -> String {

@@ -26,7 +26,8 @@ impl<'a> Report<'a> {
         notes.push(("key", shown(&row.assessment.key)));
         let fellows: Vec<String> = self.fellow_lines(row).iter().map(|line| shown(line)).collect();
         notes.extend((!fellows.is_empty()).then(|| ("same flaw at", fellows.join("\n"))));
-        notes.extend((!self.is_for_an_agent).then(|| ("to overrule", shown(&self.decide_command(row)))));
+        let acts = self.acts(row).into_iter().filter(|_| !self.is_for_an_agent);
+        notes.extend(acts.map(|(name, command)| (name, shown(&command))));
         notes.extend(others.iter().map(|other| ("also from", self.other_path(other))));
         let notes = notes.into_iter().map(|(name, text)| Level::NOTE.with_name(name).message(text));
         render(title.elements(self.trace(row)).elements(notes)) + "\n"

@@ -14,7 +14,7 @@ impl Report<'_> {
         let mut facts = vec![("found in", self.outcome.tip.name.clone())];
         facts.extend(row.facts());
         parts.push(fields("Verdict", facts));
-        parts.push(fields("Assessment", argument(row.assessment)));
+        parts.push(fields("Assessment", argument(row.assessment, self.is_for_an_agent)));
         if let Some(rule) = self.outcome.rules.catalogue().get(&row.finding.rule) {
             let more = format!("{} `bugb explain {}` has examples.", rule.description, rule.id);
             parts.push(format!(
@@ -67,9 +67,8 @@ impl Row<'_> {
     }
 }
 
-/// The assessment as names and values.
-pub(super) fn argument(assessment: &Assessment) -> Vec<(&'static str, String)> {
-    let items = |items: &[Item]| list_or(items.iter().map(|item| item.as_str().to_owned()), "none");
+/// The assessment as names and values. An agent is not given the step that ends in `bugb decide`.
+pub(super) fn argument(assessment: &Assessment, is_for_an_agent: bool) -> Vec<(&'static str, String)> {
     let severity = &assessment.severity_by_config;
     let mut fields = vec![
         ("disposition", format!("{}: {}", assessment.disposition.as_str(), assessment.reason)),
@@ -78,17 +77,22 @@ pub(super) fn argument(assessment: &Assessment) -> Vec<(&'static str, String)> {
     fields.extend(assessment.lifted_by.iter().map(|lift| ("lifted", format!("{} ({})", lift.reason, lift.at))));
     fields.extend(assessment.citation.iter().map(|citation| ("citation", citation.clone())));
     fields.extend(assessment.conflicts.iter().map(|conflict| ("conflict", conflict.clone())));
+    fields.extend([("objection", assessment.rebuttal.clone()), ("against that", assessment.counter_argument.clone())]);
+    let against: Vec<&str> = assessment.rubric_failed.iter().map(|item| item.as_str()).collect();
+    let title = if assessment.is_closed() { "closed by" } else { "against reporting" };
+    fields.extend((!against.is_empty()).then(|| (title, against.join(", "))));
+    let steps = assessment.next_steps.iter().filter(|it| !(is_for_an_agent && it.item == Item::AlreadyKnown));
+    fields.extend(steps.map(|it| ("unresolved", format!("{}: {}", it.item.as_str(), it.step))));
     fields.extend([
-        ("objection", assessment.rebuttal.clone()),
-        ("against that", assessment.counter_argument.clone()),
-        ("rubric failed", items(&assessment.rubric_failed)),
-        ("unresolved", items(&assessment.unresolved)),
         ("least privilege", privilege(&assessment.min_privilege)),
         ("severity", format!("{} by default; hardened: {}", word(&severity.default), word(&severity.hardened))),
         ("draft CVSS", format!("{:.1} {}", assessment.cvss.score, assessment.cvss.vector)),
     ]);
     fields.extend(
-        assessment.opinion.iter().map(|opinion| ("model's opinion", format!("{}: {}", opinion.model, opinion.reason))),
+        assessment
+            .opinion
+            .iter()
+            .map(|opinion| ("second opinion", format!("{}: {}", opinion.language_model, opinion.reason))),
     );
     fields
 }

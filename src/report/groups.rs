@@ -20,7 +20,7 @@ impl<'a> Groups<'a> {
         let mut rows = rows.to_vec();
         rows.sort_by_key(|row| {
             let Row { finding, assessment, stops, .. } = row;
-            let standing = (*stops, assessment.disposition.is_open(), finding.new, finding.can_stop);
+            let standing = (*stops, !assessment.is_closed(), finding.new, finding.can_stop);
             Reverse((standing, finding.severity, finding.verdict.confidence, finding.entry.is_some()))
         });
         let (mut members, mut by_name) = (Vec::<Vec<Row>>::new(), FxHashMap::default());

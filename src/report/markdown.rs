@@ -55,7 +55,10 @@ impl<'a> Report<'a> {
         items.push(format!("**Fix:** {}", prose(&row.finding.fix)));
         items.push(format!("**Key:** {}", code(&row.assessment.key)));
         items.extend(self.fellow_lines(row).iter().map(|line| format!("**Same flaw at** {}", code(line))));
-        items.push(format!("**To overrule:** {}", code(&self.decide_command(row))));
+        let act = |(name, command): (&str, String)| {
+            format!("**{}{}:** {}", name[..1].to_uppercase(), &name[1..], code(&command))
+        };
+        items.extend(self.acts(row).into_iter().map(act));
         items.extend(
             rows[1..]
                 .iter()

@@ -6,6 +6,7 @@ mod commands;
 pub mod deadlines;
 mod diagnostic;
 mod document;
+mod drift;
 mod effect;
 mod excerpt;
 mod explain;
@@ -70,6 +71,8 @@ pub struct Report<'a> {
     /// Where the JSON files were saved, as the user would type it.
     folder: Option<String>,
     saved: Option<[String; 2]>,
+    /// What the change breaks in the threat model.
+    drift: std::cell::OnceCell<Vec<String>>,
     is_for_an_agent: bool,
     omits_lifted: bool,
 }
@@ -112,6 +115,7 @@ impl<'a> Report<'a> {
             sources: Sources::new(&outcome.tip),
             folder: None,
             saved: None,
+            drift: Default::default(),
             is_for_an_agent: false,
             omits_lifted: false,
         }

@@ -8,6 +8,7 @@ use super::markdown::{code, prose};
 use super::{Report, Row};
 use crate::analysis::DoubtKind;
 use crate::text::{DOUBTFUL, clip, count, shown};
+use crate::triage::{Item, entitling_role};
 
 /// The most questions that a push prints.
 const MOST_ASKED: usize = 3;
@@ -54,7 +55,7 @@ impl<'a> Report<'a> {
     }
 
     /// Each question with the code that would settle it, so that an agent need not search for that.
-    pub(super) fn agent_questions(&self, limit: usize) -> Vec<Value> {
+    pub fn agent_questions(&self) -> Vec<Value> {
         let sources = Sources::shielded(&self.outcome.tip);
         let record = |row: &Row| {
             let spans = row.finding.readings().into_iter().filter_map(|reading| {
@@ -68,17 +69,21 @@ impl<'a> Report<'a> {
                 "doubt": shown(row.doubt()), "spans": spans.collect::<Vec<_>>(),
             })
         };
-        self.questions().iter().take(limit).map(record).collect()
+        self.questions().iter().map(record).collect()
     }
 }
 
 impl<'a> Row<'a> {
-    /// The command that records that one kind of caller is meant to have this power, if that is all that is in doubt.
+    /// The command that records that one kind of caller is meant to have this power, where no other kind has it.
     pub(super) fn entitle_command(&self) -> Option<String> {
-        let hex = &self.finding.identity.hex;
-        let is_of_privilege =
-            self.finding.verdict.doubt.as_ref().is_some_and(|doubt| doubt.kind == DoubtKind::Privilege);
-        is_of_privilege.then(|| format!("bugb entitle propose {hex} --actor ROLE --capability NAME --reason \"...\""))
+        let (hex, doubt) = (&self.finding.identity.hex, self.finding.verdict.doubt.as_ref());
+        let is_unnamed = self.assessment.unresolved.contains(&Item::EntitledPrincipal);
+        let actor = match doubt.map(|doubt| doubt.kind) {
+            Some(DoubtKind::Privilege) => "ROLE",
+            None if is_unnamed => entitling_role(self.finding)?,
+            _ => return None,
+        };
+        Some(format!("bugb entitle propose {hex} --actor {actor} --capability NAME --reason \"...\""))
     }
 
     /// What bugb could not show. A finding that is certain, and only too slight to stop a push, says what it is.

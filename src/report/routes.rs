@@ -218,6 +218,13 @@ pub(super) fn cells(entry: &EntryPoint) -> Vec<String> {
     row
 }
 
+/// An entry point's guards on one line, such as `authentication: login_required; role: admin_only: admin`.
+pub fn guards_in_brief(entry: &EntryPoint) -> String {
+    let kinds = KINDS.iter().filter(|(kind, _)| guards(entry, *kind).next().is_some());
+    let cells: Vec<String> = kinds.map(|&(kind, name)| format!("{name}: {}", guard_cell(entry, kind))).collect();
+    if cells.is_empty() { "no guard that bugb can see".to_owned() } else { cells.join("; ") }
+}
+
 /// A layer is named once, however many tests it makes.
 fn guard_cell(entry: &EntryPoint, kind: GuardKind) -> String {
     let always = || guards(entry, kind).filter(|guard| guard.on_every_path);

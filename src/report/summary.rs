@@ -124,7 +124,8 @@ impl<'a> Report<'a> {
         let more = ignored.len().saturating_sub(self.limit());
         let more = (more > 0).then(|| format!("ignored {more} more, which `bugb model check` lists"));
         let listed = ignored.iter().take(self.limit()).map(|record| format!("ignored {record}"));
-        listed.chain(more).chain(self.limited_to()).chain(self.run_notices()).collect()
+        let broken = self.broken_model().into_iter().map(|line| format!("threat model: {line}"));
+        listed.chain(more).chain(broken).chain(self.limited_to()).chain(self.run_notices()).collect()
     }
 
     pub(super) fn limited_to(&self) -> Option<String> {
@@ -164,7 +165,7 @@ pub(super) enum Standing {
 
 impl Row<'_> {
     pub(super) fn standing(&self) -> Standing {
-        match (self.stops, self.assessment.disposition.is_open(), self.finding.new) {
+        match (self.stops, self.question.is_some() || !self.assessment.is_closed(), self.finding.new) {
             (true, ..) => Standing::Stops,
             (_, false, _) => Standing::Closed,
             (.., true) => Standing::Open,

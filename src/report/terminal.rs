@@ -101,6 +101,7 @@ impl<'a> Report<'a> {
         let ignored = self.ignored_records();
         text.extend(ignored.iter().take(self.limit()).map(|record| remark("ignored", record.clone())));
         text += &self.overflow(ignored.len());
+        text.extend(self.broken_model().into_iter().map(|line| remark("threat model", line)));
         text.extend(self.run_notices().into_iter().map(|notice| remark("note", notice)));
         text
     }

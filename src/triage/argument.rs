@@ -1,13 +1,13 @@
 //! The best objection that a maintainer could raise to a finding, and what speaks against it.
 //!
-//! Objections are tried from the strongest down: what people have recorded, then the defences in the code,
-//! then the limits of the evidence.
+//! Objections are tried from the strongest down: what people have recorded, the defences in the code, the limits of the
+//! evidence, and what is said against this threat in particular. A mere sign-in comes after those.
 
 use super::case::Case;
 use super::decision::is_a_reason;
 use super::privilege::strongest_guard;
-use super::{Disposition, LiftKind, score};
-use crate::analysis::{Confidence, EntryKind, Guard, GuardKind, Place, Step, StepRole};
+use super::{Disposition, LiftKind, objections, score};
+use crate::analysis::{Confidence, DoubtKind, EntryKind, Guard, GuardKind, InputKind, Place, Step, StepRole};
 use crate::findings::Status;
 use crate::model::{Claim, Located, one_line};
 
@@ -15,7 +15,8 @@ use crate::model::{Claim, Located, one_line};
 type Exchange = (String, String);
 
 pub fn build(case: &Case, disposition: Disposition) -> Exchange {
-    let strongest_first = [recorded_act, claimed_defence, probe, defence_in_code, weak_evidence];
+    let strongest_first =
+        [recorded_act, claimed_defence, probe, check, privilege, weak_evidence, against_the_threat, guard];
     let closure = (disposition == Disposition::Informational).then(|| no_boundary(case));
     let exchange = closure.or_else(|| strongest_first.iter().find_map(|objection| objection(case)));
     let (rebuttal, counter) = exchange.unwrap_or_else(|| reachability(case));
@@ -168,12 +169,53 @@ fn probe(case: &Case) -> Option<Exchange> {
     })
 }
 
-fn defence_in_code(case: &Case) -> Option<Exchange> {
-    let (entry, gain, evidence) = (entry(case), gain(case), evidence(case));
-    if let Some(check) = step(case, StepRole::Check) {
-        let rebuttal = format!("There is a check on this path, at {}.", at(&check.place));
-        return Some((rebuttal, format!("It does not hold: {}. {evidence}", check.note.trim_end_matches('.'))));
+fn check(case: &Case) -> Option<Exchange> {
+    let check = step(case, StepRole::Check).filter(|check| !check.tells_of_loss())?;
+    let rebuttal = format!("There is a check on this path, at {}.", at(&check.place));
+    Some((rebuttal, format!("It does not hold: {}. {}", check.note.trim_end_matches('.'), evidence(case))))
+}
+
+/// That only one role gets this far says more than anything about the threat, unless the question is whose object it is.
+fn privilege(case: &Case) -> Option<Exchange> {
+    let is_for_a_role = strongest_guard(case.finding).is_some_and(|guard| guard.kind == GuardKind::Role);
+    guard(case).filter(|_| is_for_a_role && !case.threat.is_ownership())
+}
+
+fn against_the_threat(case: &Case) -> Option<Exchange> {
+    let finding = case.finding;
+    // For these, the question is who can send anything at all.
+    let is_local =
+        |kind| matches!(kind, EntryKind::CommandLine | EntryKind::Queue | EntryKind::Function | EntryKind::Tool);
+    if finding.entry.as_ref().is_some_and(|entry| is_local(entry.kind)) {
+        return None;
     }
+    let is_stored = finding.input.as_ref().is_some_and(|input| input.kind == InputKind::Stored);
+    let stored = is_stored.then(|| objections::to(&format!("stored-{}", finding.threat))).flatten();
+    let objection = stored.or_else(|| objections::to(&finding.threat))?;
+    let input =
+        step(case, StepRole::Source).map_or_else(|| "the value".to_owned(), |source| with_article(&source.note));
+    let facts = [("at}", at(&finding.place)), ("input}", input), ("entry}", entry(case))];
+    // In one pass, since a route may itself hold `{input}`.
+    let filled = objection.says.split('{').map(|part| {
+        let filled = facts.iter().find_map(|(name, fact)| Some(format!("{fact}{}", part.strip_prefix(name)?)));
+        filled.unwrap_or_else(|| part.to_owned())
+    });
+    let callers = match (case.measurement, strongest_guard(finding), &finding.entry) {
+        (Some(probe), ..) => format!("A probe succeeded as {}.", probe.profile),
+        (_, Some(guard), _) if guard.kind == GuardKind::Authentication => {
+            format!("Any account passes {}.", named(guard))
+        }
+        (_, Some(guard), _) => format!("{} does not prevent it.", named(guard)),
+        (_, None, Some(_)) => format!("No guard stands on every path to it, so anyone can {}.", gain(case)),
+        (_, None, None) => format!("It lets an attacker {}.", gain(case)),
+    };
+    let sibling = step(case, StepRole::Evidence).map(|it| format!("Compare {}: {}.", at(&it.place), it.note));
+    let counter = [objection.answer.clone(), callers, sibling.unwrap_or_default(), evidence(case)].join(" ");
+    Some((filled.collect(), counter))
+}
+
+fn guard(case: &Case) -> Option<Exchange> {
+    let (entry, gain, evidence) = (entry(case), gain(case), evidence(case));
     let Some(guard) = strongest_guard(case.finding) else {
         let guard = case.finding.guards.first()?;
         let counter = format!("Some path goes round that guard, and there it lets a caller {gain}. {evidence}");
@@ -202,6 +244,9 @@ fn defence_in_code(case: &Case) -> Option<Exchange> {
 fn weak_evidence(case: &Case) -> Option<Exchange> {
     let (finding, place) = (case.finding, at(&case.finding.place));
     let (gain, evidence) = (gain(case), evidence(case));
+    let doubt = finding.verdict.doubt.as_ref().map(|doubt| doubt.kind);
+    let is_about_the_trace =
+        matches!(doubt, None | Some(DoubtKind::Unfollowed | DoubtKind::Origin | DoubtKind::Removed));
     Some(match finding.verdict.status {
         Status::Declared => (
             format!("Only the annotation at {place} says so: bugb has traced no path to it."),
@@ -211,11 +256,11 @@ fn weak_evidence(case: &Case) -> Option<Exchange> {
             format!("{} is test, vendored or generated code, and need not run in production.", finding.place.path),
             format!("Nothing in the repository shows that it is left out of what is deployed. {evidence}"),
         ),
-        Status::Matched => (
+        Status::Matched if objections::to(&finding.threat).is_none() => (
             format!("The rule {} matched at {place}, but nothing shows that this is live in production.", finding.rule),
             format!("Wherever this code is in use, it lets an attacker {gain}. {evidence}"),
         ),
-        Status::Traced if finding.verdict.confidence < Confidence::High => {
+        Status::Traced if finding.verdict.confidence < Confidence::High && is_about_the_trace => {
             let through = step(case, StepRole::Step)
                 .map_or(String::new(), |it| format!(", such as the one at {},", at(&it.place)));
             (

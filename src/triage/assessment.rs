@@ -20,6 +20,9 @@ pub struct Assessment {
     pub rubric_failed: Vec<Item>,
     /// The items left open for want of an answer. They never lower a finding.
     pub unresolved: Vec<Item>,
+    /// For each of those, the step that would settle it.
+    #[serde(default)]
+    pub next_steps: Vec<NextStep>,
     pub min_privilege: MinPrivilege,
     pub severity_by_config: SeverityByConfig,
     /// The best objection that a maintainer could raise.
@@ -40,6 +43,12 @@ pub struct Assessment {
     pub stopping: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub opinion: Option<Opinion>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct NextStep {
+    pub item: Item,
+    pub step: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -131,11 +140,19 @@ pub enum LiftKind {
 /// A language model's second opinion. It can raise `needs-decision`, and nothing else.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Opinion {
-    pub model: String,
+    #[serde(rename = "model")]
+    pub language_model: String,
     pub exploitable: Option<bool>,
     pub in_scope: Option<bool>,
     pub false_alarm: Option<bool>,
     pub reason: String,
+}
+
+impl Assessment {
+    /// What would stop a push is never closed, whatever the rubric says of reporting it.
+    pub fn is_closed(&self) -> bool {
+        !self.disposition.is_open() && !self.stopping
+    }
 }
 
 impl Disposition {

@@ -5,7 +5,9 @@ use std::rc::Rc;
 
 use super::decision::{self, Decision, Ruling};
 use super::entitlement::Standing;
-use super::{Base, EarlierReport, Excluded, Exclusion, Lift, LiftKind, Measurement, Policy, Records, Side, trust};
+use super::{
+    Base, Cover, EarlierReport, Excluded, Exclusion, Lift, LiftKind, Measurement, Policy, Records, Side, trust,
+};
 use crate::analysis::Confidence;
 use crate::config::Patterns;
 use crate::findings::{Finding, Reach, Seats, Status};
@@ -113,6 +115,11 @@ pub struct Case<'a> {
 impl<'a> Case<'a> {
     pub fn model(&self) -> &'a ThreatModel {
         &self.assessor.model
+    }
+
+    /// The declared asset that covers it. That is its own, if the model declares its own.
+    pub fn covering_asset(&self) -> Option<String> {
+        Cover { model: self.model(), seats: &self.assessor.seats }.of_finding(self.finding)
     }
 
     fn names_threat(&self, located: &Located) -> bool {

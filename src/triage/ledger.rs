@@ -89,8 +89,19 @@ pub struct Proposal {
     /// The cited guard, as it was when this was proposed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub guard: Option<Pin>,
+    /// That guard's test when this was proposed or last accepted, for a reviewer to compare.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guard_test: Option<GuardTest>,
     #[serde(flatten)]
     pub unknown: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GuardTest {
+    /// That of the guard's pin.
+    pub digest: String,
+    pub role: String,
+    pub code: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

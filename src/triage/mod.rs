@@ -5,26 +5,34 @@
 mod argument;
 mod assessment;
 mod case;
+mod cover;
 mod damaged;
 pub mod decision;
+pub mod drift;
 pub mod entitlement;
 mod gate;
 pub mod ledger;
+mod objections;
 mod policy;
 mod privilege;
 mod questions;
 mod records;
 mod rubric;
 mod score;
+mod steps;
 pub mod store;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod trust;
 
 pub use assessment::*;
 use case::Assessor;
+pub use cover::Cover;
 pub use policy::*;
+pub use privilege::entitling_role;
 pub use records::Records;
+pub use survey::{Audience, Survey, Surveyed, distinct};
 
 use crate::model::Problem;
 

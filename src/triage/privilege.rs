@@ -11,6 +11,14 @@ pub fn strongest_guard(finding: &Finding) -> Option<&Guard> {
     finding.guards.iter().filter(|guard| guard.on_every_path).max_by_key(|guard| (guard.kind, !guard.role.is_empty()))
 }
 
+/// The role that an entitlement for the finding would name, or `ROLE`. `None` unless only one role can reach it.
+pub fn entitling_role(finding: &Finding) -> Option<&str> {
+    let guard = strongest_guard(finding).filter(|guard| guard.kind == GuardKind::Role)?;
+    // It goes into a command line.
+    let is_word = guard.role.starts_with(char::is_alphabetic) && crate::model::is_id(&guard.role);
+    (!finding.known_threat().is_ownership()).then_some(if is_word { &guard.role } else { "ROLE" })
+}
+
 pub fn least(finding: &Finding, measurement: Option<&Measurement>) -> MinPrivilege {
     match (measurement, &finding.entry) {
         (Some(measurement), _) => probed(finding, measurement),

@@ -56,7 +56,9 @@ mod tests {
         for sample in [DECISION, include_str!("../../tests/formats/decision-2.toml")] {
             assert_eq!(Decision::parse("a.toml", sample).unwrap().to_toml(), sample);
         }
-        assert_eq!(Ledger::parse(LEDGER).unwrap().to_json(), LEDGER);
+        for sample in [LEDGER, include_str!("../../tests/formats/entitlement-proposals-1-guard-test.json")] {
+            assert_eq!(Ledger::parse(sample).unwrap().to_json(), sample);
+        }
     }
 
     #[test]

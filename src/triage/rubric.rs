@@ -4,6 +4,7 @@ use super::case::{Case, would_stop};
 use super::decision::Ruling;
 use super::{
     Assessment, Disposition, Hardened, Item, PrivilegeSource, Route, SeverityByConfig, argument, privilege, score,
+    steps,
 };
 use crate::findings::Status;
 use crate::model::{Claim, Kind, normalise, one_line};
@@ -28,20 +29,27 @@ pub fn assess(case: &Case) -> Assessment {
         (Item::EntitledPrincipal, entitled(case, min_privilege.source != PrivilegeSource::EvidenceFallback)),
         (Item::NoBoundaryCrossed, boundary(case)),
     ];
-    let items =
-        |wanted: fn(&Answer) -> bool| answers.iter().filter(|(_, it)| wanted(it)).map(|(item, _)| *item).collect();
+    let items = |wanted: fn(&Answer) -> bool| -> Vec<Item> {
+        answers.iter().filter(|(_, it)| wanted(it)).map(|(item, _)| *item).collect()
+    };
+    let unresolved = items(|answer| matches!(answer, Answer::Unresolved));
     let conflicts = conflicts(case);
-    let (disposition, reason) = disposition(case, &answers, &conflicts);
+    let (disposition, mut reason) = disposition(case, &answers, &conflicts);
     let severity_by_config = severities(case);
     let (rebuttal, counter_argument) = argument::build(case, disposition);
     let lifted_by = case.lift();
+    let stopping = would_stop(finding, policy) && lifted_by.is_none();
+    if stopping && !disposition.is_open() {
+        reason += "; that lifts nothing, so it still stops a push that adds it";
+    }
     let decider = case.live_decision().filter(|_| disposition != Disposition::OutOfScope);
     Assessment {
         key: finding.key(),
         disposition,
         reason: one_line(&reason),
         rubric_failed: items(|answer| matches!(answer, Answer::Fails(_))),
-        unresolved: items(|answer| matches!(answer, Answer::Unresolved)),
+        next_steps: unresolved.iter().map(|&item| steps::to_settle(item, case)).collect(),
+        unresolved,
         route: match severity_by_config.default {
             _ if !disposition.is_open() => Route::Discard,
             Severity::Critical | Severity::High => Route::Surface,
@@ -55,7 +63,7 @@ pub fn assess(case: &Case) -> Assessment {
         decided_by: decider.map_or_else(|| "rubric".to_owned(), |decision| decision.by.clone()),
         citation: case.effective_entitlement().and_then(|standing| standing.cited_at()),
         conflicts,
-        stopping: would_stop(finding, policy) && lifted_by.is_none(),
+        stopping,
         lifted_by,
         opinion: policy.opinions.get(&finding.identity.hex).cloned(),
     }
@@ -119,7 +127,8 @@ fn entitled(case: &Case, privilege_is_known: bool) -> Answer {
 
 fn boundary(case: &Case) -> Answer {
     if case.model().definition(Kind::Asset, &case.asset).is_none() {
-        Answer::Unresolved
+        let is_behind_one = case.covering_asset().is_some_and(|asset| case.model().boundary_of(&asset).is_some());
+        if is_behind_one { Answer::Passes } else { Answer::Unresolved }
     } else if case.model().boundary_of(&case.asset).is_some() {
         Answer::Passes
     } else {
@@ -164,13 +173,13 @@ fn conflicts(case: &Case) -> Vec<String> {
     if let Some(opinion) = case.assessor.policy.opinions.get(&case.finding.identity.hex)
         && (opinion.false_alarm == Some(true) || opinion.exploitable == Some(false) || opinion.in_scope == Some(false))
     {
-        conflicts.push(format!("the language model {} doubts it: {}", opinion.model, opinion.reason));
+        conflicts.push(format!("the language model {} doubts it: {}", opinion.language_model, opinion.reason));
     } else if let Some(opinion) = case.assessor.policy.opinions.get(&case.finding.identity.hex)
         && (opinion.exploitable == Some(true) && case.finding.verdict.doubt.is_some())
     {
         conflicts.push(format!(
             "bugb could not show it, and the language model {} takes it for real: {}",
-            opinion.model, opinion.reason
+            opinion.language_model, opinion.reason
         ));
     }
     conflicts.iter().map(|conflict| one_line(conflict)).collect()

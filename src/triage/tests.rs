@@ -136,8 +136,13 @@ fn an_earlier_report_and_an_opinion_lift_nothing() {
             EarlierReport { asset: "shop.web".into(), threat: "SSRF".into(), reference: "R1".into(), disputed };
         Policy { earlier_reports: Some(vec![report]), ..Policy::default() }
     };
-    let doubt =
-        Opinion { model: "m".into(), exploitable: None, in_scope: None, false_alarm: Some(true), reason: "".into() };
+    let doubt = Opinion {
+        language_model: "m".into(),
+        exploitable: None,
+        in_scope: None,
+        false_alarm: Some(true),
+        reason: "".into(),
+    };
     let doubted = Policy { opinions: [(finding(true).identity.hex, doubt)].into(), ..Policy::default() };
     for (policy, disposition) in [
         (reported(false), Disposition::AlreadyKnown),

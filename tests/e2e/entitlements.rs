@@ -195,9 +195,10 @@ fn accept_keeps_the_style_of_the_file_and_needs_no_history() {
     project.bugb_line("entitle accept admin --by Test").expect_status(0);
     let written = project.read("app.js");
     let (added, kept): (Vec<&str>, Vec<&str>) =
-        written.split_inclusive('\n').partition(|line| line.starts_with("\t// @"));
+        written.split_inclusive('\n').partition(|line| line.starts_with("\t// "));
     assert_eq!((kept.concat(), added[0]), (app, "\t// @actor Admin\r\n"));
-    assert!(added[1].contains("Checked at app.js:9 [guard adminOnly ") && added[1].ends_with("]\"\r\n"), "{added:?}");
+    let (cited, text) = (format!("Checked at app.js:{}", 7 + added.len()), added.concat());
+    assert!(text.contains(&cited) && text.contains("[guard adminOnly ") && text.ends_with("]\"\r\n"), "{added:?}");
     assert_eq!(disposition(&project), "by-design");
     project.bugb_line("model check").expect_status(0).expect_text("0 warnings");
 

@@ -54,7 +54,11 @@ fn mounts_methods_and_merged_parts_are_shown_and_counted_once_in_every_format() 
     let report = |format| project.bugb(&["triage", "--format", format]).expect_status(1);
     for (format, once) in [("text", "error["), ("markdown", "### "), ("html", "class=\"finding\"")] {
         let printed = report(format).expect_text("1 finding stops").expect_text(" --group").stdout;
-        assert_eq!((printed.matches(once).count(), printed.matches("bugb decide").count()), (1, 1), "{printed}");
+        assert_eq!(
+            (printed.matches(once).count(), printed.matches("--as false-positive").count()),
+            (1, 1),
+            "{printed}"
+        );
     }
     report("text").expect_text("same flaw at: ").expect_text("and 2 more, which findings.json lists");
     let sarif = report("sarif").json();

@@ -26,7 +26,7 @@ const PARTS: [(&str, &str); 12] = [
 ];
 
 /// The folders whose files may import one another. An interpreter's steps are recursive, as the code that it runs is.
-const RECURSIVE: [&str; 2] = ["analysis", "lsp"];
+const RECURSIVE: [&str; 1] = ["analysis"];
 
 #[test]
 fn each_module_imports_only_those_before_it() {

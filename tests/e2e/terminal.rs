@@ -71,7 +71,7 @@ fn ten_findings_are_shown_and_a_busy_sink_hides_no_other() {
         "app.py",
         format!("{SAFE_APP}\n\ndef run(line):\n    os.system(line)\n{callers}{}", flawed_route("last")),
     );
-    let counts = |run: Run| ["error[", "bugb decide"].map(|text| run.stdout.matches(text).count());
+    let counts = |run: Run| ["error[", "--as false-positive"].map(|text| run.stdout.matches(text).count());
     assert_eq!(counts(project.bugb(&["triage"]).expect_text("and 3 more findings").expect_text("last_host")), [2, 10]);
     assert_eq!(counts(project.bugb(&["triage", "--all"])), [2, 13]);
 }

@@ -44,7 +44,8 @@ fn check_gives_position_reason_and_suggestion() {
         .expect_text("a.js:2:6: error[malformed-annotation]: malformed @exposes: expected `to`, found nothing")
         .expect_text("help: did you mean #export?")
         .expect_text("#export is already defined at a.js:4");
-    assert_eq!(project.bugb_line("model check --format json").json()["problems"].as_array().unwrap().len(), 3);
+    let problems = project.bugb_line("model check --format json").json()["problems"].clone();
+    assert_eq!(problems.as_array().unwrap().iter().filter(|it| it["level"] == "error").count(), 3);
 }
 
 #[test]

@@ -5,7 +5,7 @@
 use anyhow::{Context, Result, ensure};
 
 use super::{Desk, review};
-use crate::model::{Claim, FileModel, is_modelled};
+use crate::model::{Claim, FileModel, speaks_for_project};
 use crate::repo::File;
 use crate::syntax;
 use crate::triage::entitlement::{Edit, Pin, Review};
@@ -29,7 +29,8 @@ pub fn run(desk: &Desk, store: &Store, proposal: &Proposal, entry: Entry) -> Res
     let mut changed = vec![path.as_str()];
     // A ledger would make every later entitlement need accepting, which is for the project to choose.
     if desk.outcome.tip.records.ledger.is_some() {
-        let mut accepted = proposal.clone();
+        let guard_test = review::test_of(&review.guard, &desk.outcome.tip);
+        let mut accepted = Proposal { asset: review.claim.asset.clone(), guard_test, ..proposal.clone() };
         accepted.set_rationale(&edit.rationale);
         let entry = Entry { written_to: Some(written_to), guard: Some(Pin::of(&review.guard)), ..entry };
         store.update_ledger(Vec::new(), |ledger| {
@@ -52,7 +53,7 @@ fn edit(desk: &Desk, store: &Store, review: &Review) -> Result<Edit> {
     let path = &review.target.0;
     // A ledger may come from an agent, and name any path.
     let analysed = desk.outcome.tip.source(path).context("it is no file of this project")?;
-    ensure!(is_modelled(path), "annotations are not read from tests, dependencies or build output");
+    ensure!(speaks_for_project(path), "annotations are not read from tests, dependencies or build output");
     let bytes = store.read(path)?.unwrap_or_default();
     let is_buffer = desk.outcome.tip.snapshot.file(path).is_some_and(File::is_unsaved);
     let cause = if is_buffer { "it has unsaved changes: save it first" } else { "it changed while it was being read" };

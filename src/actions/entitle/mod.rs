@@ -4,6 +4,7 @@ mod accept;
 mod review;
 
 use anyhow::{Result, bail, ensure};
+use serde_json::{Value, json};
 
 use crate::model::{Claim, one_line, written};
 use crate::pipeline::{Outcome, Pipeline, Request};
@@ -79,6 +80,24 @@ impl Desk {
         self.standings.iter().filter(is_its).max_by_key(|standing| standing.defects.len())
     }
 
+    /// A proposal with its outcome, as data.
+    pub fn record(&self, it: &Proposal) -> Value {
+        let at = self.standing(it).map(|standing| standing.located.at());
+        json!({"id": it.id, "status": self.state(it), "effect": self.effect(it), "annotation_at": at, "actor": it.actor,
+               "capability": it.capability, "asset": it.asset, "threat": it.threat, "rationale": it.rationale,
+               "history": it.history})
+    }
+
+    /// `None` for an annotation that is in no ledger.
+    pub fn state(&self, proposal: &Proposal) -> Option<State> {
+        self.in_ledger(proposal).then_some(proposal.status)
+    }
+
+    pub fn is_shielded(&self, proposal: &Proposal) -> bool {
+        let located = self.standing(proposal).map(|standing| &standing.located);
+        located.is_some_and(|it| self.outcome.tip.model.is_shielded(&it.path, it.annotation.span.line))
+    }
+
     /// What the annotation does now: `none`, `in-force`, `stale` or `ineffective`.
     pub fn effect(&self, proposal: &Proposal) -> &'static str {
         match self.standing(proposal).map(|standing| standing.defects.as_slice()) {
@@ -92,7 +111,8 @@ impl Desk {
 
 /// Files a proposal in the ledger.
 pub fn propose(workspace: &Workspace, outcome: &Outcome, draft: &Draft) -> Result<(Proposal, Receipt)> {
-    let proposal = entitlement::propose(outcome.tip.side(), draft)?;
+    let mut proposal = entitlement::propose(outcome.tip.side(), draft)?;
+    proposal.guard_test = proposal.guard.as_ref().and_then(|pin| review::test_in(pin, &outcome.tip));
     Store::lock(workspace)?.update_ledger(precedents(outcome), |ledger| Ok(ledger.file(proposal.clone())?))?;
     let lines = vec![
         format!("Proposed {} in {}:", proposal.id, ledger::FILE),

@@ -3,15 +3,19 @@
 use anyhow::Result;
 
 use super::Desk;
+use crate::analysis::Guard;
 use crate::model::{Anchor, Claim, written};
+use crate::pipeline::{Change, Evaluated, Pipeline, Request};
 use crate::syntax;
 use crate::syntax::facts::{Dialect, FileFacts};
 use crate::text::{BOLD, count, shown};
-use crate::triage::entitlement::{Review, place_of};
-use crate::triage::ledger::{Proposal, State};
+use crate::triage::entitlement::{Review, guards_of, place_of};
+use crate::triage::ledger::{GuardTest, Pin, Proposal, State};
 
 /// The most lines of a guard that are shown.
 const GUARD_LINES: u32 = 30;
+/// The most commits that are analysed in search of what a guard once tested.
+const EARLIER_COMMITS: usize = 12;
 
 impl Desk {
     pub(super) fn facts(&self, path: &str, text: &str) -> Option<FileFacts> {
@@ -30,12 +34,13 @@ impl Desk {
     }
 
     /// The cited guard, and every finding that would be lifted. It is safe to show.
-    pub fn page(&self, proposal: &Proposal) -> String {
+    pub fn page(&self, proposal: &Proposal, pipeline: &Pipeline) -> String {
         let id = &proposal.id;
         let standing = if self.in_ledger(proposal) { proposal.standing() } else { "written by hand".to_owned() };
         let review = self.review(proposal);
         let rationale = review.as_ref().map_or(&proposal.rationale, |review| &review.rationale);
-        let mut lines = vec![format!("  {}", written(&Claim::Entitles(proposal.claim()), Some(rationale)))];
+        let claim = review.as_ref().map_or_else(|_| proposal.claim(), |review| review.claim.clone());
+        let mut lines = vec![format!("  {}", written(&Claim::Entitles(claim), Some(rationale)))];
         lines.extend(proposal.warnings.iter().map(|warning| format!("  Warning: {warning}")));
         match review {
             Ok(review) => {
@@ -43,6 +48,9 @@ impl Desk {
                 lines.push(format!("  {verb} {}:{}.", review.target.0, review.target.1));
                 lines.extend(review.new_actor.iter().map(|actor| format!("  Accepting it also writes `{actor}`.")));
                 lines.extend([String::new()].into_iter().chain(guard(self, &review)));
+                if review.guard_changed {
+                    lines.extend([String::new()].into_iter().chain(change(self, proposal, &review, pipeline)));
+                }
                 lines.extend([String::new()].into_iter().chain(findings(&review)));
                 lines.extend([
                     String::new(),
@@ -79,6 +87,59 @@ fn guard(desk: &Desk, review: &Review) -> Vec<String> {
         lines.push(format!("  {mark} {number:>4} | {text}"));
     }
     lines
+}
+
+/// The lines of a guard's test, with secrets masked. `None` under `@shield`, since the ledger that keeps them is not.
+pub(super) fn test_of(guard: &Guard, side: &Evaluated) -> Option<GuardTest> {
+    let (path, span) = (&guard.test.path, guard.test.span);
+    let test = shown_test(guard, side)?;
+    (!(span.line..=span.end_line).any(|line| side.model.is_shielded(path, line))).then_some(test)
+}
+
+fn shown_test(guard: &Guard, side: &Evaluated) -> Option<GuardTest> {
+    let (source, span) = (side.masked_source(&guard.test.path)?, guard.test.span);
+    let lines = source.lines().skip((span.line as usize).saturating_sub(1));
+    let lines: Vec<&str> =
+        lines.take((span.end_line - span.line + 1).min(GUARD_LINES) as usize).map(str::trim).collect();
+    Some(GuardTest { digest: Pin::of(guard).digest, role: guard.role.clone(), code: lines.join("\n") })
+}
+
+pub(super) fn test_in(pin: &Pin, side: &Evaluated) -> Option<GuardTest> {
+    test_of(pinned(pin, side)?, side)
+}
+
+fn pinned<'a>(pin: &Pin, side: &'a Evaluated) -> Option<&'a Guard> {
+    guards_of(side.side()).into_iter().find(|guard| pin.fits(guard))
+}
+
+/// The test that was cited: from the ledger, from the commit that wrote the annotation, or from the guard's history.
+fn earlier_test(desk: &Desk, proposal: &Proposal, review: &Review, pipeline: &Pipeline) -> Option<GuardTest> {
+    let pin = review.cited.as_ref()?;
+    let found_in = |side: &Evaluated| shown_test(pinned(pin, side)?, side);
+    let in_history = || {
+        let most = format!("--max-count={EARLIER_COMMITS}");
+        let places = [&review.guard.test].into_iter().chain(&review.guard.applied);
+        let paths = places.map(|place| place.path.as_str()).chain([review.target.0.as_str()]);
+        let log = ["--literal-pathspecs", "rev-list", &most, "HEAD", "--"].into_iter().chain(paths);
+        let commits = pipeline.workspace().git()?.run(&log.collect::<Vec<_>>()).ok()?;
+        let at = |commit: &str| Request { change: Change::Commit(commit.to_owned()), ..Request::default() };
+        commits.lines().find_map(|commit| found_in(&pipeline.run(&at(commit)).ok()?.tip))
+    };
+    let kept = proposal.guard_test.clone().filter(|test| test.digest == pin.digest);
+    kept.or_else(|| desk.outcome.past.iter().find_map(|(_, side)| found_in(side))).or_else(in_history)
+}
+
+/// A changed guard's old test above its new one.
+fn change(desk: &Desk, proposal: &Proposal, review: &Review, pipeline: &Pipeline) -> Vec<String> {
+    let quoted = |title: &str, sign: char, test: GuardTest| {
+        let role = if test.role.is_empty() { String::new() } else { format!(", for the role {}", test.role) };
+        let code: Vec<String> = test.code.lines().map(|line| format!("  {sign} {line}")).collect();
+        [vec![format!("{title}{role}:")], code].concat()
+    };
+    let unknown = || vec!["What it tested before is in neither the ledger nor this clone's recent history.".to_owned()];
+    let old = earlier_test(desk, proposal, review, pipeline).map(|test| quoted("It tested", '-', test));
+    let new = shown_test(&review.guard, &desk.outcome.tip).map(|test| quoted("It now tests", '+', test));
+    [old.unwrap_or_else(unknown), new.unwrap_or_default()].concat()
 }
 
 pub(super) fn findings(review: &Review) -> Vec<String> {

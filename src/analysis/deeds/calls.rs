@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::contacts::{note_client, note_request};
 use super::lists::LISTS;
 use super::notes::{is_in_handler, note_deed, outlives_request};
 use super::state::WithDeeds;
@@ -20,6 +21,7 @@ use crate::syntax::ir::Name;
 type Judgement = Option<(ChangeKind, &'static str)>;
 
 pub(super) fn note_call(machine: &mut Machine<impl WithDeeds>, node: &Arc<Foreign>, args: &Args) {
+    note_client(machine, node);
     if machine.is_loading() || machine.deeds.worst_by_get.is_some_and(|deed| deed.kind == ChangeKind::Deletes) {
         return;
     }
@@ -67,6 +69,9 @@ fn judge_sink(machine: &mut Machine<impl WithDeeds>, node: &Arc<Foreign>, args: 
         .rows_of::<Sink>(node)
         .find(|row| !row.assigned && (machine.all_hold(&row.when, args) || (node.imported && runs_program(row))))?;
     let (value, name) = (machine.one(&row.arg, args).unwrap_or_default(), node.name());
+    if row.rule == SinkKind::Ssrf && !row.doubtful {
+        note_request(machine, node, &value);
+    }
     let changes = |what| Some((ChangeKind::Changes, what));
     Some(match row.rule {
         SinkKind::Command | SinkKind::Argument => changes("runs a program with {}"),

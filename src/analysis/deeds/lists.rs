@@ -31,6 +31,7 @@ pub struct Lists {
     pub in_memory: Vec<Name>,
     pub answering: Vec<Name>,
     pub pure: Vec<Name>,
+    pub services: rustc_hash::FxHashMap<Name, Name>,
 }
 
 pub static LISTS: LazyLock<Lists> =

@@ -3,6 +3,7 @@
 //! It only observes. What it cannot show to be harmless counts against the entry point.
 
 mod calls;
+mod contacts;
 mod hooks;
 mod lists;
 mod notes;

@@ -1,13 +1,14 @@
 //! What a run has been seen to read and to change.
 
-use crate::analysis::domain::label::{FunctionRef, Origin, Site, Source};
+use crate::analysis::domain::label::{FunctionRef, Origin, Site, Source, activations};
 use crate::analysis::domain::value::Value;
-use crate::analysis::facts::{Seen, normal_name};
+use crate::analysis::facts::{Access, Seen, normal_name};
 use crate::analysis::interp::Parts;
 use crate::analysis::limits::Limit;
 use crate::analysis::output::{Change, ChangeKind, Conduct, Input, RecordUse};
 use crate::analysis::program::Program;
-use crate::rules::models::access::Effect;
+use crate::analysis::surface::{Contacts, Service, Table};
+use crate::rules::models::access::{Effect, GuardKind};
 use crate::syntax::ir::Name;
 
 pub trait WithDeeds: Parts<Deeds = Deeds> {}
@@ -36,6 +37,7 @@ pub struct Deeds {
     pub(super) get_returned: bool,
     pub(super) ran_sql: bool,
     pub(super) used_orm: bool,
+    pub(super) services: Vec<Service>,
 }
 
 impl Deeds {
@@ -93,8 +95,41 @@ impl Deeds {
             records: records.collect(),
             change: notes.worst.map(change),
             change_by_get: notes.worst_by_get.map(change),
+            contacts: self.contacts(seen),
         }
     }
+
+    /// For an entry point that is never probed.
+    pub fn contacts_alone(&self, seen: &Seen) -> Conduct {
+        Conduct { contacts: self.contacts(seen), ..Conduct::default() }
+    }
+
+    fn contacts(&self, seen: &Seen) -> Contacts {
+        let own = || seen.accesses.iter().filter(|access| access.in_handler && !access.guessed);
+        // To look up who is calling is no part of a handler's work.
+        let signing_in = seen.hurdles.iter().filter(|it| !it.is_layer && it.kind == Some(GuardKind::Authentication));
+        let signing_in: Vec<FunctionRef> = signing_in.filter_map(|it| it.function).collect();
+        let is_work = |it: &&Access| {
+            signing_in.is_empty() || !activations(&it.at.stack).any(|call| signing_in.contains(&call.callee))
+        };
+        let tables = own().filter(is_work).filter_map(|access| {
+            let effect = if access.is_assigned { Effect::Update } else { access.effect };
+            access.resource.map(|name| (name, effect))
+        });
+        let table = |(name, effect): (Name, Effect)| Table { key: normal_name(&name), name, effect };
+        let sites = own().map(|access| access.at.site).chain(seen.flows.iter().map(|flow| flow.at.site));
+        Contacts {
+            tables: sorted(tables).into_iter().map(table).collect(),
+            services: sorted(self.services.iter().copied()),
+            files: sorted(sites.map(|site| site.function.unit.0)),
+        }
+    }
+}
+
+fn sorted<T: Ord + std::hash::Hash>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut items = Vec::from_iter(items.collect::<rustc_hash::FxHashSet<T>>());
+    items.sort_unstable();
+    items
 }
 
 fn input(source: &Source) -> Option<Input> {

@@ -23,7 +23,7 @@ pub struct EntryFacts {
     /// The guards that stand between a caller and the handler's work.
     pub guards: Vec<Passed>,
     pub seen: Seen,
-    /// Empty unless it is an HTTP route.
+    /// Empty but for its contacts, unless it is an HTTP route.
     pub conduct: Arc<Conduct>,
 }
 

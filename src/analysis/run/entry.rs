@@ -160,7 +160,7 @@ fn run(world: &World, machine: &mut Machine, plan: Plan, passed: usize) -> Entry
     seen.take_flows_of(after_errors);
     let conduct = match plan.style.kind {
         EntryKind::Http => machine.deeds.conduct(machine.program, &seen, (!was_entered).then_some(plan.handler)).into(),
-        _ => Arc::default(),
+        _ => Arc::new(machine.deeds.contacts_alone(&seen)),
     };
     EntryFacts { declared: plan.into_declared(), guards, seen, conduct }
 }

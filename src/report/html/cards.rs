@@ -78,7 +78,7 @@ impl<'a> Report<'a> {
             fellows => list(self.fellows(row).iter().map(fellow)),
             steps => list(row.steps().iter().map(step)),
             facts => list(facts),
-            argument => list(explain::argument(row.assessment)),
+            argument => list(explain::argument(row.assessment, false)),
         }
     }
 }

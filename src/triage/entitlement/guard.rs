@@ -29,6 +29,11 @@ impl Pin {
         [Self::of(guard)].into_iter().chain(earlier)
     }
 
+    /// Whether the guard tests what this pin was made of.
+    pub fn fits(&self, guard: &Guard) -> bool {
+        Self::all_of(guard).any(|pin| pin == *self)
+    }
+
     /// The `[guard NAME DIGEST]` in an annotation's text, and the text without it.
     pub fn split_from(text: &str) -> (Option<Self>, &str) {
         let parts = text.trim_end().strip_suffix(']').and_then(|text| text.rsplit_once("[guard "));

@@ -6,8 +6,8 @@ mod proposal;
 mod role;
 mod writer;
 
-pub use guard::place_of;
-use guard::{Fate, citation_for, guards_of, is_cited, is_in_file, resolve};
+use guard::{Fate, is_cited, is_in_file, resolve};
+pub use guard::{citation_for, guards_of, place_of};
 pub use proposal::{Draft, Review, propose};
 pub use writer::Edit;
 
@@ -29,6 +29,8 @@ pub struct Standing {
     pub claim: Entitlement,
     /// The guard that it keeps to, changed or not.
     pub guard: Option<Guard>,
+    /// That guard as it was when it was cited.
+    pub pin: Option<Pin>,
     /// Why it has no effect on any finding.
     pub defects: Vec<Defect>,
     asset: Option<String>,
@@ -143,6 +145,7 @@ impl Standing {
             located: located.clone(),
             claim: claim.clone(),
             guard: None,
+            pin: None,
             defects: Vec::new(),
             asset: claim.asset.as_ref().map(|asset| model.canonical(Kind::Asset, asset)),
             threat: model.threat_of(located.claim()),
@@ -178,6 +181,7 @@ impl Standing {
         let is_pinned = accepted.is_some() || Pin::split_from(self.located.text()).0.is_some();
         let pin = accepted.clone().or_else(|| self.pin_in_history(side, earlier));
         self.check_guard(citation, pin.clone(), &guards);
+        self.pin = pin.clone();
         let (Some(pin), Some(guard)) = (pin, self.guard.clone()) else { return };
 
         // A guard has moved only if it once was where the text says.
@@ -359,13 +363,14 @@ impl Standing {
                 &defect.suggestion,
             )
         });
-        let moved = self.moved_to.as_ref().map(|place| {
+        let moved = self.moved_to.as_ref().zip(Citation::first_in(self.located.text())).map(|(place, old)| {
             Problem::new(
                 Level::Warning,
                 "moved-citation",
                 "the guard that this cites has moved",
                 format!("cite {place}"),
             )
+            .correcting(old.raw, place)
         });
         defects.chain(moved).map(|problem| problem.at(&self.located.path, self.located.annotation.span)).collect()
     }

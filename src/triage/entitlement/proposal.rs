@@ -5,14 +5,14 @@ use anyhow::{Context, Result, bail};
 use super::guard::{Fate, citation_for, guards_of, resolve};
 use super::{DefectKind, Pin, Standing, actor_names, hints, role, unproven_privilege, unresolved};
 use crate::analysis::Guard;
-use crate::findings::{Finding, Seats};
+use crate::findings::{Finding, Seats, module_path};
 use crate::model::{Anchor, Annotation, Citation, Claim, Definition, Entitlement, FileModel, Kind, Located, Rating};
 use crate::model::{ThreatModel, normalise, one_line, written};
 use crate::syntax::secrets::redact;
 use crate::triage::decision::is_a_reason;
 use crate::triage::ledger::{self, Cited, Proposal, Target};
 use crate::triage::privilege::strongest_guard;
-use crate::triage::{Policy, Side, today};
+use crate::triage::{Cover, Policy, Side, today};
 
 /// What a person or an agent asks for. The finding supplies whatever is left out.
 #[derive(Clone, Debug, Default)]
@@ -31,7 +31,7 @@ pub struct Draft<'a> {
 
 /// A proposal for the ledger. It grants nothing until a person accepts it.
 pub fn propose(side: Side, draft: &Draft) -> Result<Proposal> {
-    let claim = claim_of(draft, side.model)?;
+    let claim = claim_of(draft, side)?;
     let mut named = side.findings.iter().filter(|finding| names(&claim, &finding.asset, finding, side.model));
     let finding = draft.finding.or_else(|| named.find(|finding| strongest_guard(finding).is_some()));
     refuse_ownership(&claim, finding, side.model)?;
@@ -98,22 +98,19 @@ impl Proposal {
     }
 }
 
-fn claim_of(draft: &Draft, model: &ThreatModel) -> Result<Entitlement> {
-    let by_id = |kind, name: &str| {
-        let id = model.definition(kind, name).and_then(|definition| definition.id.as_ref());
-        id.map_or_else(|| one_line(name), |id| format!("#{id}"))
-    };
-    let declared_threat = |finding: &Finding| {
-        let same =
-            |it: &&Definition| it.kind == Kind::Threat && model.threat(&it.name).matches(&finding.known_threat());
-        let mut definitions = model.annotations.iter().filter_map(|it| match it.claim() {
-            Claim::Define(definition) => Some(definition),
-            _ => None,
-        });
-        definitions.find(same).map_or(&finding.threat, |definition| &definition.name).clone()
-    };
-    let asset = draft.asset.clone().or_else(|| Some(draft.finding?.asset.clone()));
-    let threat = draft.threat.clone().or_else(|| draft.finding.map(declared_threat));
+/// The declared asset that covers a finding. An annotation above its route brings the finding under that.
+fn declared_asset(finding: &Finding, side: Side) -> Option<String> {
+    let seats = Seats::of(side.model, side.entry_points);
+    Cover { model: side.model, seats: &seats }.of_finding(finding).filter(|_| finding.entry.is_some())
+}
+
+fn claim_of(draft: &Draft, side: Side) -> Result<Entitlement> {
+    let model = side.model;
+    let by_id = |kind, name: &str| model.reference(kind, &one_line(name));
+    let declared = || declared_asset(draft.finding.filter(|_| draft.target.is_none())?, side);
+    let asset = draft.asset.clone().or_else(declared).or_else(|| Some(draft.finding?.asset.clone()));
+    let threat =
+        draft.threat.clone().or_else(|| draft.finding.map(|it| model.name_for(&it.known_threat(), &it.threat)));
     let (asset, threat) = asset.zip(threat).context("name a finding's key, or both an asset and a threat")?;
     let claim = Entitlement {
         actor: by_id(Kind::Actor, &draft.actor),
@@ -179,6 +176,8 @@ pub struct Review<'a> {
     pub guard: Guard,
     /// The guard tests something else than when it was cited.
     pub guard_changed: bool,
+    /// The guard as it was then.
+    pub cited: Option<Pin>,
     /// The annotation, if it is in the source already.
     pub existing: Option<Located>,
     /// The file and line of the annotation, or of the code that it is to stand above.
@@ -200,7 +199,7 @@ impl<'a> Review<'a> {
         policy: &Policy,
         anchor: impl Fn(&str, u32) -> Anchor,
     ) -> Result<Self> {
-        let claim = proposal.claim();
+        let mut claim = proposal.claim();
         must_read_back(&claim)?;
         refuse_ownership(&claim, None, side.model)?;
         if claim.asset.is_none() || claim.threat.is_none() {
@@ -213,6 +212,15 @@ impl<'a> Review<'a> {
 
         let proposed_for =
             side.findings.iter().find(|finding| Some(&finding.identity.hex) == proposal.finding.as_ref());
+        // The model may have gained an asset for this code since the proposal was made.
+        let is_undeclared = |asset: &String| side.model.definition(Kind::Asset, asset).is_none();
+        let named_by_default = |it: &&Finding| claim.asset.as_ref() == Some(&module_path(&it.place.path));
+        if existing.is_none()
+            && claim.asset.as_ref().is_some_and(is_undeclared)
+            && let Some(asset) = proposed_for.filter(named_by_default).and_then(|it| declared_asset(it, side))
+        {
+            claim.asset = Some(side.model.reference(Kind::Asset, &asset));
+        }
         let target = match (existing, proposed_for.and_then(|finding| finding.entry.as_ref())) {
             (Some(standing), _) => (standing.located.path.clone(), standing.located.annotation.span.line),
             (None, Some(entry)) => (entry.registration.path.clone(), entry.registration.span.line),
@@ -226,6 +234,7 @@ impl<'a> Review<'a> {
                 .is_none()
                 .then(|| actor_definition(&claim.actor)),
             existing: existing.map(|standing| standing.located.clone()),
+            cited: existing.map_or_else(|| proposal.guard.clone(), |standing| standing.pin.clone()),
             findings: Vec::new(),
             claim,
             guard,

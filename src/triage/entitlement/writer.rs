@@ -1,12 +1,9 @@
 //! Writes an accepted entitlement into its file, in that file's own comment style, indentation and line ends.
 
-use std::ops::Range;
-
 use anyhow::{Context, Result};
 
 use super::{Pin, Review};
-use crate::model::{Citation, Claim, comment_marks, written};
-use crate::syntax::ir::Span;
+use crate::model::{Citation, Claim, SourceText, within_a_block, wrapped};
 
 /// A file with the annotation in it.
 pub struct Edit {
@@ -20,46 +17,43 @@ pub struct Edit {
 impl Review<'_> {
     /// `text` is the target file as it is on disk.
     pub fn edit(&self, text: &str) -> Result<Edit> {
-        let (path, line) = (&self.target.0, self.target.1);
-        let lines = lines_of(text);
-        let here = lines.get((line as usize).wrapping_sub(1)).with_context(|| format!("{path} has no line {line}"))?;
-        let line_end =
-            ["\r\n", "\n", "\r"].into_iter().find(|end| text[lines[0].end..].starts_with(end)).unwrap_or("\n");
-        let content = &text[here.clone()];
-        let indent = &content[..content.len() - content.trim_start().len()];
-
-        // Each annotation is written between `before` and `after`, and the first of two is ended by `between`.
-        let (replaced, before, between, after, removed_lines) = match &self.existing {
-            Some(located) => {
-                let span = located.annotation.span;
-                let range = range_of(span, &lines)
-                    .filter(|range| text.get(range.clone()).is_some_and(|old| old.starts_with('@')));
-                let range = range.with_context(|| format!("{path} changed while it was being read"))?;
-                let opening = &text[here.start..range.start];
-                let marker = ["//", "#", "--"].into_iter().find(|marker| opening.trim_end().ends_with(marker));
-                let between = marker
-                    .map_or_else(|| format!("{line_end}{indent}"), |marker| format!("{line_end}{indent}{marker} "));
-                (range, String::new(), between, String::new(), span.end_line - span.line + 1)
+        let (path, source) = (&self.target.0, SourceText::new(&self.target.0, text));
+        let line = if self.existing.is_some() { self.target.1 } else { source.free_line(self.target.1) };
+        let start = source.start_of(line).with_context(|| format!("{path} has no line {line}"))?;
+        let old = self.existing.as_ref().map(|located| located.annotation.span);
+        let replaced = match old {
+            Some(span) => {
+                source.range_of(span).filter(|it| text.get(it.clone()).is_some_and(|old| old.starts_with('@')))
             }
-            None => {
-                let (open, close) =
-                    comment_marks(path).with_context(|| format!("bugb knows no comment style for {path}"))?;
-                let (before, after) =
-                    (format!("{indent}{open} "), format!(" {close}").trim_end().to_owned() + line_end);
-                (here.start..here.start, before.clone(), format!("{after}{before}"), after, 0)
-            }
+            None => Some(start..start),
         };
-        let added_lines = 1 + u32::from(self.new_actor.is_some());
-        let rationale = self.rationale_after(i64::from(added_lines) - i64::from(removed_lines));
-        // Inside a block comment, these would end it.
-        let description =
-            format!("{rationale} {}", Pin::of(&self.guard).written()).replace("*/", "* /").replace("-->", "->");
-        let entitles = written(&Claim::Entitles(self.claim.clone()), Some(&description));
-        let actor = self.new_actor.as_ref().map(|actor| format!("{actor}{between}")).unwrap_or_default();
+        let replaced = replaced.with_context(|| format!("{path} changed while it was being read"))?;
+        let opening = &text[start..replaced.start];
+        let lines_with = |rationale: &str| -> Result<Vec<String>> {
+            let description = within_a_block(&format!("{rationale} {}", Pin::of(&self.guard).written()));
+            let entitles = Claim::Entitles(self.claim.clone());
+            let lines = |(claim, description): (&Claim, Option<&str>)| match old {
+                Some(_) => Some(in_place_of_another(&source, opening, claim, description)),
+                None => source.comment(line, claim, description),
+            };
+            let claims = self.new_actor.iter().map(|actor| (actor, None)).chain([(&entitles, Some(&description[..]))]);
+            let lines: Option<Vec<_>> = claims.map(lines).collect();
+            Ok(lines.with_context(|| format!("bugb knows no comment style for {path}"))?.concat())
+        };
+        // A citation of a later line moves by as many lines as it takes to write that citation.
+        let shift = |lines: &[String]| lines.len() as i64 - old.map_or(0, |it| i64::from(it.end_line - it.line + 1));
+        let mut lines = lines_with(&self.rationale)?;
+        lines = lines_with(&self.rationale_after(shift(&lines)))?;
+        let rationale = self.rationale_after(shift(&lines));
+        lines = lines_with(&rationale)?;
 
+        let written = match old {
+            Some(_) => lines.join(&format!("{}{}", source.line_end(), continuation(opening))),
+            None => lines.iter().map(|line| format!("{line}{}", source.line_end())).collect(),
+        };
         let mut text = text.to_owned();
-        text.replace_range(replaced, &format!("{before}{actor}{entitles}{after}"));
-        Ok(Edit { text, line: line + added_lines - 1, rationale })
+        text.replace_range(replaced, &written);
+        Ok(Edit { text, line: line + u32::from(self.new_actor.is_some()), rationale })
     }
 
     fn rationale_after(&self, shift: i64) -> String {
@@ -72,19 +66,23 @@ impl Review<'_> {
     }
 }
 
-/// The bytes of each line, as spans count them: without a byte order mark, and ended by any of CRLF, LF and CR.
-fn lines_of(text: &str) -> Vec<Range<usize>> {
-    let mut start = text.len() - text.trim_start_matches('\u{feff}').len();
-    let mut lines = Vec::new();
-    while let Some(length) = text[start..].find(['\r', '\n']) {
-        lines.push(start..start + length);
-        start += length + if text[start + length..].starts_with("\r\n") { 2 } else { 1 };
+/// What starts a further line of the comment whose line starts with `opening`.
+fn continuation(opening: &str) -> String {
+    let indent = &opening[..opening.len() - opening.trim_start().len()];
+    match ["//", "#", "--"].into_iter().find(|marker| opening.trim_end().ends_with(marker)) {
+        Some(marker) if !is_closed_later(opening) => format!("{indent}{marker} "),
+        _ if opening.trim() == "*" => opening.to_owned(),
+        _ => indent.to_owned(),
     }
-    lines.push(start..text.len());
-    lines
 }
 
-fn range_of(span: Span, lines: &[Range<usize>]) -> Option<Range<usize>> {
-    let offset = |line: u32, column: u32| Some(lines.get(line as usize - 1)?.start + column as usize);
-    Some(offset(span.line, span.column)?..offset(span.end_line, span.end_column)?)
+/// A markup's comment, which has an end of its own.
+fn is_closed_later(opening: &str) -> bool {
+    ["<!--", "{#", "<%#"].iter().any(|open| opening.trim_end().ends_with(open))
+}
+
+fn in_place_of_another(source: &SourceText, opening: &str, claim: &Claim, description: Option<&str>) -> Vec<String> {
+    // After code, further lines would speak of the next statement.
+    let is_alone = !opening.contains(char::is_alphanumeric) && !is_closed_later(opening);
+    wrapped(claim, description, if is_alone { source.room_after(opening) } else { usize::MAX })
 }

@@ -16,10 +16,7 @@ fn opened(capabilities: Value) -> (Project, Editor) {
 }
 
 fn actions(editor: &mut Editor) -> Vec<Value> {
-    let at = editor.after("console.py", "open(");
-    let range = json!({"start": at["position"], "end": at["position"]});
-    let params = json!({"textDocument": at["textDocument"], "range": range, "context": {"diagnostics": []}});
-    editor.request("textDocument/codeAction", params).as_array().unwrap().clone()
+    editor.actions_after("console.py", "open(")
 }
 
 fn action(editor: &mut Editor, words: &str) -> Value {
@@ -106,12 +103,10 @@ fn a_deferred_proposal_still_awaits_and_a_rejected_one_does_not() {
 fn an_editor_with_no_prompt_can_start_an_accepts_comment() {
     let (_project, mut editor) = opened(json!({"textDocument": {"codeAction": {"codeActionLiteralSupport": {}}}}));
     assert_eq!(action(&mut editor, "accepted risk")["command"]["command"], "bugb.decide");
-    let edit = action(&mut editor, "@accepts")["edit"]["changes"][editor.uri("console.py")][0].clone();
-    let mut lines: Vec<String> = console("").split_inclusive('\n').map(str::to_owned).collect();
-    lines.insert(edit["range"]["start"]["line"].as_u64().unwrap() as usize, edit["newText"].as_str().unwrap().into());
-    editor.edit("console.py", &lines.concat());
+    let edit = action(&mut editor, "@accepts")["edit"].clone();
+    editor.apply(&edit);
     assert!(editor.codes("console.py").contains(&"path-traversal error".to_owned()));
-    editor.edit("console.py", &lines.concat().replace("\"\"", "\"A lab machine\""));
+    editor.edit("console.py", &editor.text("console.py").replace("\"\"", "\"A lab machine\""));
     assert_eq!(editor.codes("console.py"), ["path-traversal hint"]);
 }
 

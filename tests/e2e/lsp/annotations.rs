@@ -17,7 +17,9 @@ fn completions(editor: &mut Editor, path: &str, text: &str) -> Vec<String> {
 #[test]
 fn completion_offers_verbs_keywords_and_the_projects_names() {
     let project = project();
+    project.write("console.py", console(""));
     let mut editor = Editor::new(&project);
+    assert_eq!(completions(&mut editor, "new.py", "# @exposes #export to xss [low] |"), ["cwe:CWE-79"]);
     for (path, text, label) in [
         ("new.py", "# @|", "@entitles"),
         ("new.py", "def f():\n    \"\"\"\n    @exp|\n    \"\"\"\n", "@exposes"),
@@ -27,6 +29,12 @@ fn completion_offers_verbs_keywords_and_the_projects_names() {
         ("new.py", "# @exposes #export to |", "sql-injection"),
         ("new.ts", "/**\n * @entitles |\n */\n", "#operator"),
         ("new.ts", "const a = '😀'; // @entitles #operator to read |\n", "against"),
+        ("new.py", "# @exposes #export to #path-traversal [|]\n", "[high]"),
+        ("new.py", "# @exposes #export to #path-traversal [high] |\n", "cwe:CWE-22"),
+        ("new.py", "# @threat Odd (#odd) cwe:|\n", "cwe:CWE-89"),
+        ("new.py", "# @confirmed xss on #export |\n", "[critical]"),
+        ("new.py", "# @entitles #operator to read -- \"Checked at |\"\n", "guards.py:8"),
+        ("new.py", "# @entitles #operator to read\n#   -- \"Checked at gu|\n", "guards.py:8"),
         ("new.yml", "# @exposes |\n", "#export"),
     ] {
         let labels = completions(&mut editor, path, text);

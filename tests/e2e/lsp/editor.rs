@@ -127,6 +127,43 @@ impl Editor {
         }
     }
 
+    /// Makes the changes of a workspace edit in the unsaved texts, and returns the paths. The lines must be ASCII.
+    pub fn apply(&mut self, edit: &Value) -> Vec<String> {
+        let mut paths = Vec::new();
+        for (uri, edits) in edit["changes"].as_object().unwrap() {
+            let path = uri.strip_prefix(&self.uri("")).unwrap().trim_start_matches('/').to_owned();
+            let old = self
+                .texts
+                .get(&path)
+                .cloned()
+                .unwrap_or_else(|| std::fs::read_to_string(self.root.join(&path)).unwrap());
+            let offset = |at: &Value| {
+                let above = old.split_inclusive('\n').take(at["line"].as_u64().unwrap() as usize);
+                above.map(str::len).sum::<usize>() + at["character"].as_u64().unwrap() as usize
+            };
+            let mut text = old.clone();
+            for edit in edits.as_array().unwrap().iter().rev() {
+                let range = offset(&edit["range"]["start"])..offset(&edit["range"]["end"]);
+                text.replace_range(range, edit["newText"].as_str().unwrap());
+            }
+            self.edit(&path, &text);
+            paths.push(path);
+        }
+        paths
+    }
+
+    pub fn text(&self, path: &str) -> &str {
+        &self.texts[path]
+    }
+
+    /// The code actions at the end of the first `text` in an open file.
+    pub fn actions_after(&mut self, path: &str, text: &str) -> Vec<Value> {
+        let at = self.after(path, text);
+        let range = json!({"start": at["position"], "end": at["position"]});
+        let params = json!({"textDocument": at["textDocument"], "range": range, "context": {"diagnostics": []}});
+        self.request("textDocument/codeAction", params).as_array().unwrap().clone()
+    }
+
     pub fn close(&mut self, path: &str) {
         self.texts.remove(path);
         self.notify("textDocument/didClose", json!({"textDocument": {"uri": self.uri(path)}}));

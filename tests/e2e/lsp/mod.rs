@@ -5,6 +5,7 @@ mod annotations;
 mod costs;
 mod diagnostics;
 mod editor;
+mod model;
 mod protocol;
 mod real_editors;
 
