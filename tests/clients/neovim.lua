@@ -34,12 +34,43 @@ assert(ask("textDocument/hover", "request.args").contents.value:match("### Verdi
 vim.api.nvim_buf_set_lines(0, -1, -1, true, { "# @asset Web.Api (#api)", "# @flows User -> #api" })
 assert(ask("textDocument/definition", [[-> \zs#api]]).range.start.line == 10)
 
--- The code action, with a person's answers to its prompts.
-vim.ui.select = function(items, _, choose)
-  choose(vim.iter(items):find(function(item)
-    return item.action.title:find("false positive")
-  end))
+assert(ask("textDocument/hover", "@flows").contents.value:find("data moves"))
+
+wait_for("the lens", function()
+  local client = vim.lsp.get_clients({ name = "bugb" })[1]
+  local params = { textDocument = vim.lsp.util.make_text_document_params() }
+  local lenses = client:request_sync("textDocument/codeLens", params, 120000).result
+  return lenses and lenses[1].command.title:find("GET /ping.*no guard")
+end)
+
+local function last_line()
+  return vim.api.nvim_buf_get_lines(0, -2, -1, true)[1]
 end
+
+local function choosing(title)
+  return function(items, _, choose)
+    choose(vim.iter(items):find(function(item)
+      return item.action.title:find(title, 1, true)
+    end))
+  end
+end
+
+vim.fn.search([[-> #\zsapi]], "cw")
+vim.lsp.buf.rename("front")
+wait_for("the new id", function()
+  return last_line() == "# @flows User -> #front" and vim.fn.search("(#front)", "nw") > 0
+end)
+
+vim.api.nvim_buf_set_lines(0, -2, -1, true, { "# @boundary between User and #frnot" })
+vim.fn.search("#frnot", "cw")
+vim.ui.select = choosing("Change #frnot to #front")
+vim.lsp.buf.code_action()
+wait_for("the quick fix", function()
+  return last_line() == "# @boundary between User and #front"
+end)
+
+-- The code action, with a person's answers to its prompts.
+vim.ui.select = choosing("false positive")
 vim.ui.input = function(options, answer)
   answer(options.default or "The proxy checks it")
 end

@@ -1,4 +1,4 @@
-// vscode.mjs EXTENSION.vsix: installs it in code-server, which is VS Code in a browser, and uses its two commands on
+// vscode.mjs EXTENSION.vsix SCENE: installs it in code-server, which is VS Code in a browser, and plays one scene on
 // the current folder. tests/e2e/lsp/real_editors.rs makes the project.
 import { execFileSync, spawn } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
@@ -60,23 +60,45 @@ try {
     await page.keyboard.press("Enter");
   };
 
-  await page.getByRole("treeitem", { name: "console.py" }).click();
-  await page.locator(".squiggly-error").first().waitFor();
+  /** @type {Record<string, () => Promise<void>>} */
+  const scenes = {
+    async entitlement() {
+      await page.getByRole("treeitem", { name: "console.py" }).click();
+      await page.locator(".squiggly-error").first().waitFor();
 
-  await command("Propose an entitlement…");
-  await pick("path-traversal at POST /export");
-  await answer("The role", "Operator");
-  await answer("What it is entitled to", "choose-path");
-  await answer("Why is this by design", "Operators own the disk");
-  await page.locator(".notifications-toasts").getByText("Proposed ent-").waitFor();
+      await command("Propose an entitlement…");
+      await pick("path-traversal at POST /export");
+      await answer("The role", "Operator");
+      await answer("What it is entitled to", "choose-path");
+      await answer("Why is this by design", "Operators own the disk");
+      await page.locator(".notifications-toasts").getByText("Proposed ent-").waitFor();
 
-  await command("Review entitlement proposals (accepting writes @entitles to the source)");
-  await pick("Operator to choose-path");
-  await page.locator(".view-line", { hasText: /Accepted,\sit\slifts\s1\sfinding/ }).waitFor();
-  await pick("Accept");
-  await answer("Your name", "Test");
-  await page.locator(".view-line", { hasText: /#\s@entitles\s#operator/ }).waitFor();
-  await page.locator(".squiggly-error").first().waitFor({ state: "detached" });
+      await command("Review entitlement proposals (accepting writes @entitles to the source)");
+      await pick("Operator to choose-path");
+      await page.locator(".view-line", { hasText: /Accepted,\sit\slifts\s1\sfinding/ }).waitFor();
+      await pick("Accept");
+      await answer("Your name", "Test");
+      await page.locator(".view-line", { hasText: /#\s@entitles\s#operator/ }).waitFor();
+      await page.locator(".squiggly-error").first().waitFor({ state: "detached" });
+    },
+
+    async draft() {
+      // No installed extension knows this language, so only the file's name can start bugb.
+      await page.getByRole("treeitem", { name: "Find.svelte" }).click();
+      await page.locator(".squiggly-error").first().waitFor();
+
+      await page.getByRole("treeitem", { name: "console.py" }).click();
+      await page.locator(".codelens-decoration", { hasText: /POST\s\/export.*operator_only/ }).waitFor();
+      await page.locator(".view-line", { hasText: /@app\.post/ }).click();
+      await page.keyboard.press("Control+.");
+      await page.locator(".action-widget").getByText("Draft a threat model…").waitFor();
+      await page.keyboard.press("Enter");
+      await page.locator(".view-line", { hasText: /\+#\s@actor\sOperator/ }).waitFor();
+      await pick("Write it");
+      await page.locator(".view-line", { hasText: /^#\s@asset\sConsole/ }).waitFor();
+    },
+  };
+  await scenes[process.argv[3]]();
 } finally {
   // Its group, since it runs the editor in further processes.
   if (server.pid) process.kill(-server.pid);

@@ -29,6 +29,12 @@ return {
     "html", "htmldjango", "jinja", "ejs", "pug", "handlebars", "mustache", "vue", "svelte", "astro",
   },
   root_markers = { ".git", "bugb.toml" },
+  on_attach = function(_, buffer)
+    -- Neovim 0.11 has no such switch, and shows lenses after vim.lsp.codelens.refresh().
+    if vim.lsp.codelens.enable then
+      vim.lsp.codelens.enable(true, { bufnr = buffer })
+    end
+  end,
   commands = {
     ["bugb.decide"] = asking_for({ { "reason", "Reason: " }, { "by", "Your name: " } }),
     ["bugb.entitle.propose"] = asking_for({

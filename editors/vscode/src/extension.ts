@@ -2,14 +2,17 @@
 import * as vscode from "vscode";
 import { LanguageClient } from "vscode-languageclient/node";
 
+import { DRAFT, draftModel } from "./draft";
+import { PAGE_SCHEME, pages } from "./pages";
 import { completeArgument } from "./prompts";
 import { proposeEntitlement } from "./propose";
-import { PAGE_SCHEME, pages, reviewProposals } from "./review";
+import { reviewProposals } from "./review";
 
 let client: LanguageClient | undefined;
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
   context.subscriptions.push(
+    vscode.commands.registerCommand(DRAFT, () => draftModel(running())),
     vscode.commands.registerCommand("bugb.proposeEntitlement", () => proposeEntitlement(running())),
     vscode.commands.registerCommand("bugb.reviewProposals", () => reviewProposals(running())),
     vscode.workspace.registerTextDocumentContentProvider(PAGE_SCHEME, pages),
@@ -34,6 +37,8 @@ async function start(): Promise<void> {
     {
       // Secrets, annotations and settings are in files of any language.
       documentSelector: [{ scheme: "file" }],
+      // The server then offers the draft on a route that no asset covers.
+      initializationOptions: { commands: [DRAFT] },
       middleware: {
         async executeCommand(command, [argument], next): Promise<unknown> {
           const completed = await completeArgument(command, argument as object);

@@ -1,7 +1,7 @@
 //! The server under real editors. `.ci/clients` installs them and runs these.
 
 use super::two_files;
-use crate::console::{console, project};
+use crate::console::{GUARDS, console, project};
 use crate::packaging::shipped;
 use crate::support::Project;
 
@@ -25,12 +25,26 @@ fn neovim_with_the_shipped_settings() {
     assert!(decisions.starts_with("reason"), "{decisions}");
 }
 
+fn in_vs_code(project: &Project, scene: &str) {
+    let [script, extension] = ["tests/clients/vscode.mjs", "editors/vscode/bugb.vsix"].map(shipped);
+    project.run("node", &[script.to_str().unwrap(), extension.to_str().unwrap(), scene]).expect_status(0);
+}
+
 #[test]
 #[ignore = "needs code-server, Chromium, Node.js and the packaged extension"]
 fn vs_code_proposes_and_accepts_an_entitlement() {
     let project = guarded();
-    let [script, extension] = ["tests/clients/vscode.mjs", "editors/vscode/bugb.vsix"].map(shipped);
-    project.run("node", &[script.to_str().unwrap(), extension.to_str().unwrap()]).expect_status(0);
+    in_vs_code(&project, "entitlement");
     assert!(project.read("console.py").contains("# @entitles #operator to choose-path"));
     assert_eq!(project.assess_route("POST /export")["disposition"], "by-design");
+}
+
+#[test]
+#[ignore = "needs code-server, Chromium, Node.js and the packaged extension"]
+fn vs_code_starts_for_a_component_shows_guards_and_writes_the_draft() {
+    let project = Project::published(&[("guards.py", GUARDS), ("console.py", &console(""))]);
+    project.write("Find.svelte", "<script>\nconst words = location.hash;\n</script>\n<p>{@html words}</p>\n");
+    in_vs_code(&project, "draft");
+    assert!(project.read("guards.py").contains("# @control operator_only"));
+    project.bugb_line("model check").expect_status(0).expect_text("0 warnings");
 }
