@@ -159,7 +159,9 @@ impl Novelty {
         let same_route = |old: &&EntryPoint| old.method == entry.method && old.route == entry.route;
         let old_entries = bases.iter().flat_map(|(_, entry_points)| *entry_points).filter(same_route);
         let Some(old_entry) = old_entries.min_by_key(|old| old.handler.path != entry.handler.path) else {
-            return if entry.kind == EntryKind::Function { Self::Introduced } else { Self::NewEntryPoint };
+            // These are not among the entry points that a base lists.
+            let is_unlisted = matches!(entry.kind, EntryKind::Function | EntryKind::Page);
+            return if is_unlisted { Self::Introduced } else { Self::NewEntryPoint };
         };
         let is_lost =
             |old: &&Guard| !entry.guards.iter().any(|kept| kept.name == old.name || kept.digest == old.digest);

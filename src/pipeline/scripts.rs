@@ -19,6 +19,8 @@ pub(super) enum Holder {
     Module,
     /// With no extension, only its first line can tell.
     Program,
+    /// A page that also prints values.
+    Template,
 }
 
 impl Holder {
@@ -30,7 +32,8 @@ impl Holder {
             Some("marko" | "riot") => Self::Component,
             Some("ipynb") => Self::Notebook,
             Some("wsgi" | "tac" | "pyx" | "coffee" | "es6" | "jsm" | "gs" | "gjs" | "gts") => Self::Module,
-            Some("xhtml" | "liquid" | "mako" | "twig" | "erb" | "php" | "tpl") => Self::Page,
+            Some("xhtml" | "erb" | "php" | "tpl") => Self::Page,
+            Some("liquid" | "mako" | "twig" | "eta") => Self::Template,
             Some(_) => return None,
         })
     }
@@ -47,6 +50,10 @@ impl Holder {
         let [page, component, notebook, program] = &*PATTERNS;
         match self {
             Self::Page => page.is_match(bytes),
+            Self::Template => {
+                page.is_match(bytes)
+                    || ["{{", "${", "<%"].iter().any(|it| memchr::memmem::find(bytes, it.as_bytes()).is_some())
+            }
             Self::Component => component.is_match(bytes),
             Self::Notebook => notebook.is_match(bytes),
             Self::Program => program.is_match(bytes),
@@ -57,6 +64,7 @@ impl Holder {
     fn reason(self) -> &'static str {
         match self {
             Self::Page => "a page whose own script bugb does not read",
+            Self::Template => "a template of an engine that bugb does not read",
             Self::Component => "a component whose script bugb does not read",
             Self::Notebook => "a notebook, whose code bugb does not read",
             Self::Module | Self::Program => {

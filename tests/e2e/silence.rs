@@ -125,6 +125,7 @@ fn script_in_a_file_of_another_type_is_named() {
         ("App.riot", "<app>\n<script>\nrun()\n</script>\n"),
         ("inline.TWIG", "\u{feff}<SCRIPT type=module>\r\n run() </SCRIPT>"),
         ("handler.liquid", "<a onclick=\"run()\">"),
+        ("prints.mako", "<p>${name | n}</p>"),
         ("book.ipynb", r#"{"cells": [{"cell_type": "code"}]}"#),
         ("site.wsgi", "import app\n"),
         ("bin/serve", "#!/usr/bin/env python3\n"),
