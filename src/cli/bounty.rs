@@ -89,10 +89,11 @@ fn read_context(path: &Path) -> Result<Context> {
 }
 
 fn claim(args: Args) -> Result<Claim> {
-    let mut file = CaseFile::open(&args.scope)?;
+    let key = args.key.unwrap_or_default();
+    let mut file = CaseFile::open(&args.scope, &key)?;
     let by = args.resolve.map(|_| super::person::name(args.by, file.workspace)).transpose()?;
     let scope = file.scope.clone();
-    file.update(&args.key.unwrap_or_default(), |cases, index, _| {
+    file.update(&key, |cases, index, _| {
         cases.cases[index].stated = args.facts.stated().or(cases.cases[index].stated);
         let open = Claim::of(&cases.cases[index], cases, scope.as_ref());
         if open.resolved_by.is_none() {

@@ -9,7 +9,7 @@ use crate::disclosure::code::{self, Revision};
 use crate::disclosure::subject::Subject;
 use crate::disclosure::timeline::Terms;
 use crate::findings;
-use crate::pipeline::Outcome;
+use crate::pipeline::{Change, Outcome, Request};
 use crate::proof::clock;
 use crate::proof::evidence::Log;
 use crate::proof::local::Local;
@@ -26,10 +26,17 @@ pub struct CaseFile {
 }
 
 impl CaseFile {
-    pub fn open(scope: &ScopeArg) -> Result<Self> {
+    pub fn open(scope: &ScopeArg, key: &str) -> Result<Self> {
         let pipeline = super::open_pipeline()?;
         let (workspace, local) = (pipeline.workspace(), super::open_records(pipeline.workspace())?);
-        let outcome = pipeline.run(&scope.request(workspace))?;
+        let mut outcome = pipeline.run(&scope.request(workspace))?;
+        // A lesser finding shows only where there is no base.
+        if findings::find(&outcome.tip.findings, key)?.is_none() {
+            let whole = pipeline.run(&Request { change: Change::Everything, ..scope.request(workspace) })?;
+            if findings::find(&whole.tip.findings, key)?.is_some() {
+                outcome = whole;
+            }
+        }
         Ok(Self { workspace, scope: scope.record(workspace)?, outcome, log: Log::open(&local)?, local })
     }
 

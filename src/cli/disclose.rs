@@ -143,7 +143,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let is_fix = args.record == Some(EventKind::Fixed);
     ensure!(is_fix || args.despite_probe.is_none(), "--despite-probe goes with --record fixed");
     ensure!(args.despite_probe.as_ref().is_none_or(|it| !it.trim().is_empty()), "--despite-probe needs a reason");
-    let mut file = CaseFile::open(&args.scope)?;
+    let mut file = CaseFile::open(&args.scope, key)?;
     let (workspace, findings) = (file.workspace, &file.outcome.tip.findings);
     let needs_name = args.by.is_some()
         || args.despite_probe.is_some()

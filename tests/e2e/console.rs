@@ -37,8 +37,8 @@ def signed_in(view):
 
 pub const HEAD: &str = "\
 from flask import Flask, request
+from flask_wtf import CSRFProtect
 from guards import operator_only, signed_in
-
 app = Flask(__name__)
 ";
 

@@ -14,22 +14,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::support::Project;
+use crate::support::{LESSER, Project};
 
 /// The keys that bugb 0.1.0 gave. Decisions are filed under them, so a line here must never change.
 const KEYS: &str = include_str!("../formats/keys-1.txt");
 
 const GUARDS: [(&str, &str); 3] = [("authentication", "authentication"), ("role", "role"), ("object_check", "object")];
-
-const LESSER: [&str; 7] = [
-    "file-probing",
-    "log-injection",
-    "trust-boundary",
-    "cleartext-password",
-    "weak-password-hash",
-    "sensitive-data-exposure",
-    "missing-csrf-protection",
-];
 
 pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path())

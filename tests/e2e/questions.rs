@@ -121,8 +121,9 @@ fn a_lesser_finding_is_for_whole_scans_and_neither_stops_a_push_nor_is_asked() {
     let project = Project::published(&[("bugb.toml", "[gate]\nseverity = 'low'\nquestions = 'stop'\n")]);
     project.commit(&[("app.js", app)]);
     project.bugb(&["triage"]).expect_status(0).expect_text("1 log-injection");
-    let key = project.findings()[0]["key"].as_str().unwrap().to_owned();
+    let key = project.all_findings()[0]["key"].as_str().unwrap().to_owned();
     project.bugb(&["explain", &key]).expect_status(0).expect_text("only whole scans");
+    project.bugb(&["bounty", &key]).expect_text(&key);
     project.bugb(&["triage", "--range", "HEAD~1..HEAD"]).expect_status(0);
-    assert!(project.findings().is_empty());
+    assert!(project.all_findings().is_empty());
 }

@@ -172,6 +172,11 @@ impl Project {
 
     /// The findings of the last run.
     pub fn findings(&self) -> Vec<Value> {
+        self.all_findings().into_iter().filter(|it| !LESSER.contains(&it["rule"].as_str().unwrap())).collect()
+    }
+
+    /// With the lesser ones, which most small applications have in passing.
+    pub fn all_findings(&self) -> Vec<Value> {
         self.report("findings.json")["findings"].as_array().unwrap().clone()
     }
 
@@ -181,6 +186,17 @@ impl Project {
         self.findings().into_iter().filter(|finding| keys.contains(&finding["key"])).collect()
     }
 }
+
+/// The rules that only whole scans report.
+pub const LESSER: [&str; 7] = [
+    "file-probing",
+    "log-injection",
+    "trust-boundary",
+    "cleartext-password",
+    "weak-password-hash",
+    "sensitive-data-exposure",
+    "missing-csrf-protection",
+];
 
 /// A finished command.
 #[derive(Debug)]
