@@ -213,7 +213,7 @@ fn a_handler_gets_what_any_path_of_its_decorator_gives_it() {
     });
     let app = format!(
         "import os\nfrom flask import Flask, abort, request\nfrom flask_login import current_user\n\n\
-         app = Flask(__name__)\n\n\ndef signed(view):\n    def wrapper():\n{ways}        \
+         from flask_wtf import CSRFProtect\napp = Flask(__name__)\nCSRFProtect(app)\n\n\ndef signed(view):\n    def wrapper():\n{ways}        \
          return view(request.args['line'])\n    return wrapper\n\n\n\
          @app.post('/run')\n@signed\ndef run(line):\n    os.system(line)\n    return 'ok'\n"
     );

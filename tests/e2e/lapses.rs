@@ -68,7 +68,13 @@ app.get('/ping', validate('host'), (req, res) => {
 fn findings_of(project: &Project, rule: &str) -> Vec<Value> {
     assert!(project.bugb(&["triage"]).status < 2);
     let assessments = project.report("triage.json")["assessments"].as_array().unwrap().clone();
-    project.findings().iter().zip(assessments).filter(|(finding, _)| finding["rule"] == rule).map(|it| it.1).collect()
+    project
+        .all_findings()
+        .iter()
+        .zip(assessments)
+        .filter(|(finding, _)| finding["rule"] == rule)
+        .map(|it| it.1)
+        .collect()
 }
 
 fn decide(project: &Project, rule: &str, index: usize) {

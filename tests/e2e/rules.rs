@@ -48,7 +48,7 @@ fn reported(language: &str, program: &str) -> Vec<String> {
     let run = project.bugb(&["triage", "--format", "json"]);
     assert!(run.status < 2, "{run:?}");
     assert_eq!(project.report("findings.json")["coverage"]["analysed"], 1, "{program}");
-    project.findings().iter().map(|finding| finding["rule"].as_str().unwrap().to_owned()).collect()
+    project.all_findings().iter().map(|finding| finding["rule"].as_str().unwrap().to_owned()).collect()
 }
 
 /// The examples, as `rule.language`, for which `wrong` holds.
