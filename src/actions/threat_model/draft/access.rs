@@ -77,7 +77,11 @@ impl<'s> Access<'s> {
             tally.retain(|name, (passing, _)| match kind {
                 GuardKind::Authentication => self.is_a_sign_in(name),
                 GuardKind::Role => true,
-                GuardKind::Object => *passing > 1 && chosen.is_empty(),
+                // What also asks who is calling may only be looking up the caller's own token.
+                GuardKind::Object => {
+                    let signs_in = self.uses_of(name).iter().any(|guard| guard.kind == GuardKind::Authentication);
+                    *passing > 1 && chosen.is_empty() && !signs_in
+                }
             });
             let best = tally.into_iter().max_by_key(|&(name, counts)| (counts, !self.tests_role(name), Reverse(name)));
             let Some((best, _)) = best else { break };

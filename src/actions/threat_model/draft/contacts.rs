@@ -45,7 +45,9 @@ pub fn add_flows(assets: &[Asset], outline: &mut Outline, survey: &Survey) {
     let tables = tables_of(survey);
     let mut contacts: Vec<Contact> =
         assets.iter().enumerate().flat_map(|(at, it)| contacts_of(at, it, &tables)).collect();
-    contacts.sort_by_key(|it| (it.service == Some(Service::AnyHost), Reverse(it.weight)));
+    // A tie is broken by the code, since a second run meets the assets in another order.
+    let first_file = |it: &Contact| assets[it.asset].entries.iter().map(|entry| &entry.point.handler.path).min();
+    contacts.sort_by_cached_key(|it| (it.service == Some(Service::AnyHost), Reverse(it.weight), first_file(it)));
     let (mut with_table, mut known, mut services) = (BTreeSet::new(), BTreeSet::new(), 0);
     let (mut chosen, mut lesser): (Vec<&Contact>, Vec<&Contact>) = contacts.iter().partition(|it| {
         let is_main = match it.party {
@@ -89,7 +91,7 @@ fn table_name(table: &Table) -> Option<String> {
     words.pop_if(|last| WORDS.table_suffix.has(last));
     let is_column = words.last().is_some_and(|last| last == "id");
     capitalised(&words.join("_"))
-        .filter(|name| name.len() > 1 && !is_column && !WORDS.no_table.has(&name.to_lowercase()))
+        .filter(|name| name.len() > 2 && !is_column && !WORDS.no_table.has(&name.to_lowercase()))
 }
 
 fn contacts_of(at: usize, asset: &Asset, tables: &BTreeMap<&str, String>) -> Vec<Contact> {
