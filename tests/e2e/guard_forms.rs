@@ -98,6 +98,24 @@ def rename():
 }
 
 #[test]
+fn a_loader_that_hands_on_its_library_s_errors_is_no_guard() {
+    let app = "\
+const app = require('express')();
+const passport = require('passport');
+function greet(req, res, next) {
+  if (req.user) return next();
+  passport.authenticate('jwt', (err, user) => {
+    if (err) return next(err);
+    if (user && user.banned) return res.sendStatus(403);
+    next();
+  })(req, res, next);
+}
+app.get('/concerts', greet, (req, res) => res.end());
+";
+    assert_eq!(matrix(&[("app.js", app)]), ["GET /concerts: none | none | none"]);
+}
+
+#[test]
 fn a_class_is_a_dependency_and_an_except_around_decoding_is_no_role() {
     let app = "\
 import jwt

@@ -197,3 +197,30 @@ export class Kilns {
     lost.1.expect_stopped().expect_text("no longer asks who the caller is");
     assert_eq!(pushed("kilns.ts", controller, &[("@ApiBearerAuth()\n", "")]).1.status, 0);
 }
+
+#[test]
+fn a_login_is_not_kept_by_a_test_that_only_reads_the_caller_or_by_one_on_another_path() {
+    let views = "\
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
+from django.urls import path
+from .models import Kiln
+
+@login_required
+def overview(request): ...
+
+@login_required  # taken out
+def fire(request):
+    BODY
+    Kiln.objects.update(is_hot=True)
+
+urlpatterns = [path('fire', fire)]
+";
+    for body in [
+        "if request.GET['pin'] == '': return overview(request)",
+        "if not request.user.check_password(request.POST['password']): raise PermissionDenied",
+    ] {
+        let (_, run) = pushed("urls.py", &views.replace("BODY", body), &[("@login_required  # taken out\n", "")]);
+        run.expect_status(1);
+    }
+}

@@ -2,7 +2,7 @@
 
 use super::inference::{concerns_caller, guard_before_refusal};
 use super::state::WithAccess;
-use crate::analysis::domain::known::{ABOUT_CALLER, Course, HANDED_ON, Known, OFFERED, Passed, asks_for_presence};
+use crate::analysis::domain::known::{ABOUT_CALLER, Course, FAULTED, HANDED_ON, Known, OFFERED, Passed, asks_for_presence};
 use crate::analysis::domain::label::{FunctionRef, Label, Moment, activations};
 use crate::analysis::domain::value::{Shape, Value};
 use crate::analysis::facts::{Neglect, Neglected};
@@ -51,7 +51,7 @@ fn note_refusal(machine: &mut Machine<impl WithAccess>, known: &Known, unless: O
         course: known.course.clone(),
         status: known.refused,
         signs_in: unless.is_some_and(|guard| guard.kind == GuardKind::Authentication),
-        meets_strangers: is_nobodys && known.course.iter().all(|test| *test != OFFERED),
+        meets_strangers: is_nobodys && known.course.iter().all(|test| ![OFFERED, FAULTED].contains(test)),
         is_claimed: false,
     };
     // Any other error is taken to be about the latest test of the caller.

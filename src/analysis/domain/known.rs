@@ -27,6 +27,8 @@ pub const HANDED_ON: TestId = 2;
 pub const ASKED_ELSEWHERE: TestId = 3;
 /// The request was found to offer a credential.
 pub const OFFERED: TestId = 4;
+/// A layer hands on an error that it was given itself.
+pub const FAULTED: TestId = 5;
 
 /// The bits that are all set in a test of whether there is a caller or a credential at all.
 const PRESENCE: TestId = 0xff_ffff_ff00;

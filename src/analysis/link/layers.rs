@@ -7,11 +7,11 @@ use super::misplaced::comes_after_view;
 use super::permissions::pass_any;
 use super::questions::{mark_key, tell_method};
 use super::state::{Engine, Machine};
-use crate::analysis::domain::known::{HANDED_ON, Known};
+use crate::analysis::domain::known::{FAULTED, HANDED_ON, Known};
 use crate::analysis::domain::value::{Applied, Args, Foreign, ObjectId, Value};
 use crate::analysis::facts::Misplaced;
 use crate::analysis::interp::AccessHooks;
-use crate::analysis::{access, taint};
+use crate::analysis::{access, taint, words};
 use crate::rules::models::access::Guard;
 use crate::rules::models::routing::{Layer, Parameter, Passes, Style};
 use crate::syntax::ir::{Name, Span};
@@ -247,6 +247,9 @@ pub fn layers_of(function: &Value) -> Vec<Applied> {
 pub(super) fn hand_on(machine: &mut Machine, error: Option<&Value>) {
     match error.filter(|error| error.truthiness() != Some(false) && error.text().is_none_or(|text| text != "route")) {
         Some(error) => {
+            if error.foreigns().any(|node| node.parent.is_none() && words::names_error(&node.step)) {
+                machine.known.turn(FAULTED);
+            }
             access::refuse_if_error(machine, error);
             machine.pass_error_on(error);
             machine.known.edit().refused.get_or_insert(0);
