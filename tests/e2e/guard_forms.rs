@@ -102,15 +102,16 @@ fn a_loader_that_hands_on_its_library_s_errors_is_no_guard() {
     let app = "\
 const app = require('express')();
 const passport = require('passport');
-function greet(req, res, next) {
+function authenticate(req, res, next) {
   if (req.user) return next();
   passport.authenticate('jwt', (err, user) => {
     if (err) return next(err);
-    if (user && user.banned) return res.sendStatus(403);
+    if (user && user.banned) throw new Refused(403);
+    req.user = user;
     next();
   })(req, res, next);
 }
-app.get('/concerts', greet, (req, res) => res.end());
+app.get('/concerts', authenticate, (req, res) => res.end());
 ";
     assert_eq!(matrix(&[("app.js", app)]), ["GET /concerts: none | none | none"]);
 }
@@ -227,4 +228,26 @@ export function DELETE() {
 fn a_blueprint_that_a_loader_supplies_still_declares_routes() {
     let page = "from flask_login import login_required\n\n\n@pages.route('/scores', methods=['POST'])\n@login_required\ndef add(): ...\n";
     assert_eq!(matrix(&[("scores.py", page)]), ["POST /scores: login_required | none | none"]);
+}
+
+#[test]
+fn a_permission_object_knows_the_caller_without_being_told() {
+    let app = "\
+from flask import Flask
+from flask_principal import Permission, RoleNeed
+app = Flask(__name__)
+
+class SoloPermission(Permission):
+    def __init__(self):
+        super().__init__(RoleNeed('soloist'))
+
+@app.post('/solos')
+def sing():
+    if not SoloPermission().can():
+        return 'not yours', 404
+    print('la')
+    return 'sung'
+";
+    let rows = matrix(&[("app.py", app)]);
+    assert!(!rows[0].ends_with("none | none"), "{rows:?}");
 }

@@ -124,3 +124,44 @@ fn a_guard_goes_with_a_body_that_bugb_did_not_follow() {
         project.push().expect_status(status);
     }
 }
+
+#[test]
+fn an_id_that_is_handed_on_with_the_caller_is_no_question() {
+    let app = format!("{APP}const films = require('films');\n");
+    let reading = |args: &str| format!("app.get('/films/:id', signedIn, (req, res) => res.json(films.screen({args})));");
+    passes_in_silence(&[("app.js", &app)], &reading("req.params.id, req.user.id"));
+    assert_eq!(push_adding(&[("app.js", &app)], &reading("req.params.id")).1.len(), 1);
+}
+
+#[test]
+fn a_route_that_reads_a_key_of_its_own_may_guard_itself() {
+    let (schema, app) = with_tables();
+    let files = [("schema.prisma", schema.as_str()), ("app.js", &app)];
+    let open = removal("relay", "", "");
+    stop(&files, &open, "missing-authentication");
+    let keyed = open.replace("  res.json", "  await gateway.meter(req.headers['x-api-key']);\n  res.json");
+    assert_eq!(push_adding(&files, &keyed).0.len(), 0);
+}
+
+#[test]
+fn a_tie_whose_record_bugb_loses_track_of_is_a_question() {
+    let app = |team: &str| {
+        format!(
+            "{APP}const boxes = require('boxes');
+const seatIn = (teamId, userId) => prisma.draft.findFirst({{ where: {{ teamId, userId }} }});
+async function inTeam(req, res, next) {{
+  const relay = await prisma.relay.findUnique({{ where: {{ id: req.params.id }} }});
+  if (!(await seatIn({team}, req.user.id))) return res.sendStatus(403);
+  next();
+}}
+{}",
+            removal("relay", "signedIn, inTeam,", "")
+        )
+    };
+    let project = Project::published(&[("schema.prisma", SCHEMA), ("app.js", &app("relay.teamId"))]);
+    project.commit(&[("app.js", &app("boxes.latest.teamId"))]);
+    project.push();
+    let is_loss = |finding: &serde_json::Value| finding.to_string().contains("no longer");
+    assert!(!project.stopping().iter().any(is_loss));
+    assert!(crate::questions::asked(&project).iter().any(is_loss));
+}

@@ -5,7 +5,7 @@ use super::identity::{is_callers, is_credential, is_only_callers};
 use super::refusals::Refusal;
 use super::state::{AccessControl, WithAccess};
 use crate::analysis::domain::known::{ABOUT_CALLER, ASKED_ELSEWHERE, Known, Passed, TestId, asks_for_presence};
-use crate::analysis::domain::label::{FunctionRef, Moment, Source, activations};
+use crate::analysis::domain::label::{FunctionRef, Moment, Origin, Source, activations};
 use crate::analysis::domain::value::{Args, Closure, Shape, Value};
 use crate::analysis::facts::{Answer, Basis, Hurdle, LEVEL, Neglect};
 use crate::analysis::interp::{Called, Machine};
@@ -23,8 +23,6 @@ pub(super) struct Candidate {
     wrapped: Option<FunctionRef>,
     /// It turned the caller away on some path.
     refuses: bool,
-    /// It did so on a path that a request with no credential can take.
-    refuses_strangers: bool,
     /// It exists to make its test: it is a layer, is named like a guard, or gives nothing that is used.
     is_gate: bool,
     /// It changed a record or reached a sink.
@@ -51,6 +49,7 @@ impl Candidate {
             is_conditional: (!is_layer || machine.journal.at_start.is_some()) && machine.is_in_branch(),
             is_late: machine.access.first_change.is_some(),
             only_signs_in: true,
+            refuses_strangers: false,
             subjects,
             tests: Vec::new(),
             work: [machine.access.count_work(); 2],
@@ -63,7 +62,6 @@ impl Candidate {
             at,
             wrapped: None,
             refuses: false,
-            refuses_strangers: false,
             is_gate: true,
             acts: false,
             is_async: false,
@@ -114,7 +112,7 @@ fn keep(machine: &mut Machine<impl WithAccess>, candidate: Candidate) {
             known.hurdle.tests.extend(candidate.hurdle.tests);
             known.hurdle.only_signs_in &= candidate.hurdle.only_signs_in;
             known.refuses |= candidate.refuses;
-            known.refuses_strangers |= candidate.refuses_strangers;
+            known.hurdle.refuses_strangers |= candidate.hurdle.refuses_strangers;
         }
         None if is_full && !candidate.is_gate => {}
         None => machine.access.candidates.push(candidate),
@@ -161,7 +159,7 @@ pub(super) fn note_call(machine: &mut Machine<impl WithAccess>, call: &Called, r
         let course: Vec<_> = refusal.course.after(&before.course).copied().collect();
         let is_denial = matches!(refusal.status, Some(401 | 403));
         let is_about_caller = course.contains(&ABOUT_CALLER) && (is_denial || is_layer || is_named);
-        candidate.refuses_strangers |= refusal.meets_strangers && (is_denial || course.contains(&ABOUT_CALLER));
+        candidate.hurdle.refuses_strangers |= refusal.meets_strangers && (is_denial || course.contains(&ABOUT_CALLER));
         let is_assertion = is_denial && words::names_assertion(&candidate.hurdle.name);
         candidate.is_gate |= is_assertion;
         let is_named = is_named || is_assertion || course.contains(&ASKED_ELSEWHERE);
@@ -174,7 +172,7 @@ pub(super) fn note_call(machine: &mut Machine<impl WithAccess>, call: &Called, r
         }
         candidate.hurdle.tests.extend(course.iter().filter(|test| machine.access.asked.contains_key(test)));
     }
-    candidate.refuses_strangers |= !is_layer && !answers.is_empty();
+    candidate.hurdle.refuses_strangers |= !is_layer && !answers.is_empty();
     candidate.hurdle.tests.extend(answers.iter().map(|guard| guard.test));
     candidate.hurdle.work[0] = if closure.wraps.is_some() { candidate.hurdle.work[1] } else { work };
     candidate.hurdle.is_late = machine.access.first_change.is_some_and(|change| change <= work);
@@ -189,7 +187,7 @@ pub(super) fn note_verdict(machine: &mut Machine<impl WithAccess>, function: &Va
     let mut candidate = Candidate::of_closure(machine, closure.innermost(), &Args::default(), true);
     candidate.hurdle.tests.extend(allowed.guards.iter().map(|guard| guard.test));
     candidate.refuses = words::names_guard(&candidate.hurdle.name) || words::names_gate(candidate.hurdle.name);
-    candidate.refuses_strangers = true;
+    candidate.hurdle.refuses_strangers = true;
     // The call itself may have been noted, as a plain one.
     if let Some(call) = machine.access.candidates.pop_if(|call| call.hurdle.function == candidate.hurdle.function) {
         candidate.hurdle.tests.extend(call.hurdle.tests);
@@ -211,7 +209,7 @@ pub(super) fn note_library(
 ) {
     let mut candidate = Candidate::new(machine, name, args, basis, is_layer);
     candidate.hurdle.tests.extend(guard.map(|guard| guard.test));
-    (candidate.is_gate, candidate.refuses_strangers) = (is_layer || basis > Basis::Unread, true);
+    (candidate.is_gate, candidate.hurdle.refuses_strangers) = (is_layer || basis > Basis::Unread, true);
     keep(machine, candidate);
 }
 
@@ -227,6 +225,10 @@ pub(super) fn note_unread_call(machine: &mut Machine<impl WithAccess>, name: Nam
         }
         return note_library(machine, (name, args), (Basis::Named, false), Some(&guard));
     }
+    let sources = || result.labels().iter().map(|label| &label.source);
+    machine.access.hands_on_caller |= sources().any(|it| it.input().is_some() && !is_credential(it))
+        && sources().any(|it| it.origin == Origin::Identity)
+        && !words::names_harmless(&name);
     let is_request_or_caller = |value: &Value| match value.labels() {
         [] => value.foreigns().any(|node| node.live && node.parent.as_ref().is_none_or(|it| it.parent.is_none())),
         labels => labels.iter().any(|it| is_callers(machine, &it.source) && it.source.last_field().is_none()),
@@ -274,7 +276,7 @@ pub(super) fn credit_marks(access: &mut AccessControl) {
 
 /// Whether a layer, or a call that is made for that purpose, makes this test and can turn a stranger away.
 pub(super) fn is_refused_for(access: &AccessControl, test: TestId) -> bool {
-    let mut calls = access.candidates.iter().filter(|call| call.refuses_strangers && call.hurdle.tests.contains(&test));
+    let mut calls = access.candidates.iter().filter(|call| call.hurdle.refuses_strangers && call.hurdle.tests.contains(&test));
     calls.any(|call| call.hurdle.is_layer || (call.is_gate && call.refuses))
 }
 

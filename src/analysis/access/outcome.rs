@@ -113,11 +113,12 @@ fn guards_by_name(machine: &mut Machine<impl WithAccess>) -> Vec<Passed> {
     let access = &mut machine.access;
     for hurdle in access.hurdles.iter_mut().filter(|it| it.basis == Basis::Refuses && it.is_layer && it.is_sure()) {
         let Some(function) = hurdle.function else { continue };
-        let mut denials = access.refusals.iter().filter(|refusal| matches!(refusal.status, Some(401 | 403)));
-        let Some(refusal) = denials.find(|refusal| refusal.is_in(function)) else { continue };
+        let mut denials = access.refusals.iter().filter(|it| matches!(it.status, Some(401 | 403)) && it.is_in(function));
+        let bars_strangers = denials.clone().any(|refusal| refusal.meets_strangers);
+        let Some(refusal) = denials.next() else { continue };
         let kind = match hurdle.kind {
             _ if words::names_guard(&hurdle.name) && WORDS.role.matches(&hurdle.name) => GuardKind::Role,
-            _ if words::names_guard(&hurdle.name) => GuardKind::Authentication,
+            _ if words::names_guard(&hurdle.name) && bars_strangers => GuardKind::Authentication,
             _ if refusal.course.iter().all(|test| *test != ASKED_ELSEWHERE) => continue,
             Some(kind) => kind,
             None if refusal.status == Some(401) => GuardKind::Authentication,

@@ -285,10 +285,11 @@ pub(super) fn resource_of(machine: &mut Machine<impl WithAccess>, value: &Value)
         return None;
     }
     let table = value.text().and_then(|text| text.split([' ', '.']).next().map(Name::from));
-    let foreign = value
-        .foreigns()
-        .next()
-        .map(|node| resource_on_chain(machine, node, &Value::UNKNOWN).unwrap_or((node.name(), None)));
+    let foreign = value.foreigns().next().and_then(|node| {
+        // A statement is not named after its last clause.
+        let is_clause = machine.is_python() && node.args.is_some() && node.name().starts_with(char::is_lowercase);
+        resource_on_chain(machine, node, &Value::UNKNOWN).or((!is_clause).then(|| (node.name(), None)))
+    });
     let (name, class) = table.map(|table| (table, None)).or(foreign)?;
     Some((if WORDS.user_model_setting.has(&name) { word!("User") } else { name }, class))
 }

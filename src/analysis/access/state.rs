@@ -45,6 +45,7 @@ pub struct AccessControl {
     pub(super) answers_by_object: Vec<UnitId>,
     pub(super) opaque: Vec<Name>,
     pub(super) opted_out: bool,
+    pub(super) hands_on_caller: bool,
     pub(super) looks_for_caller: bool,
     /// The latest middleware, under any wrappers.
     pub layer: Option<FunctionRef>,
@@ -96,6 +97,7 @@ impl AccessControl {
         let denials = self.refusals.iter().filter(|refusal| matches!(refusal.status, Some(401 | 403)));
         seen.denials = denials.map(|refusal| refusal.at.site).collect::<FxHashSet<_>>().len();
         (seen.hurdles, seen.gates, seen.marks) = (self.hurdles, self.gates, self.marks);
+        seen.hands_on_caller = self.hands_on_caller;
         seen.marks_read = self.marks_read.into_iter().map(|(key, _)| key).collect();
         (seen.accesses, seen.neglected, seen.consulted) = (self.accesses, self.neglected, self.consulted);
         (seen.answers_by_object, seen.opaque, seen.opted_out) = (self.answers_by_object, self.opaque, self.opted_out);

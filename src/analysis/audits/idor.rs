@@ -1,7 +1,7 @@
 //! Object checks: a record that the request chooses, and that nothing ties to the caller.
 
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::describe;
 use super::idor_flaw::{neglected_test, untied_flaw};
@@ -10,7 +10,7 @@ use super::ownership::{Owners, Ownership};
 use super::precedent::{Precedent, Precedents, confine_roles};
 use super::profile::{Demand, Profile, is_only_tenants};
 use super::ties::{Act, Tie, Use, reaches, uses_of};
-use crate::analysis::domain::label::{Origin, Source};
+use crate::analysis::domain::label::{Origin, Site, Source};
 use crate::analysis::facts::{Access, normal_name};
 use crate::analysis::newcomer::{Newcomer, Witnesses};
 use crate::analysis::output::{Analysis, Confidence, Flaw, Protection, Strength};
@@ -35,10 +35,14 @@ pub fn gather(program: &Program, profiles: &[Profile], owners: &Owners, analysis
     confine_roles(&mut uses, owners);
     let precedents = Precedents::of(&uses, owners);
     let mut reported = FxHashSet::default();
+    let subject = |used: &Use| (std::ptr::from_ref(used.entry).addr(), used.resource);
+    let unclear = uses.iter().filter(|used| !used.is_tied());
+    let hedges: FxHashMap<_, _> = unclear.filter_map(|used| Some((subject(used), used.hedged?))).collect();
     for used in &uses {
         let Some(input) = used.key.as_ref().and_then(|(_, label)| describe::input(&label.source)) else { continue };
         let strength = Strength::Checks(usize::from(used.has_parent) + usize::from(used.hedged.is_some()));
-        let case = Case { program, used, owners, precedents: &precedents };
+        let hedge = used.hedged.or_else(|| hedges.get(&subject(used)).copied());
+        let case = Case { program, used, hedge, owners, precedents: &precedents };
         let is_open = !used.is_tied() || case.lacks_personal_tie();
         if is_open && !used.entry.public && reported.insert((std::ptr::from_ref(used.entry), describe::shape(&input))) {
             case.report(strength, analysis);
@@ -62,6 +66,8 @@ pub fn gather(program: &Program, profiles: &[Profile], owners: &Owners, analysis
 struct Case<'c, 'e> {
     program: &'c Program<'c>,
     used: &'c Use<'e>,
+    /// A test that may tie this record, or another of its kind that the route can measure it against.
+    hedge: Option<Site>,
     owners: &'c Owners<'c>,
     precedents: &'c Precedents<'c, 'e>,
 }
@@ -233,7 +239,7 @@ impl Case<'_, '_> {
                 .any(|it| it.access.is_limited_to_caller() && it.profile.has(demand.name))
         };
         let unknown = used.profile.unknown_demands().find(|demand| !is_beside_tie(demand));
-        Some(match (used.hedged.map(|site| self.program.place(site)), unknown) {
+        Some(match (self.hedge.map(|site| self.program.place(site)), unknown) {
             (Some(test), _) => format!("whether the test at {}:{} ties it to the caller", test.path, test.span.line),
             (_, Some(demand)) => format!("whether `{}` ties it to the caller", demand.label()),
             _ if !used.profile.is_declared() => "whether middleware ties it, since the route was not found".to_owned(),

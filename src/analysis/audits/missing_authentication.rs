@@ -11,6 +11,7 @@ use crate::analysis::route::parameters;
 use crate::analysis::words::WORDS;
 use crate::rules::models::access::Effect;
 use crate::rules::models::routing::EntryKind;
+use crate::rules::models::rows::InputKind;
 use crate::syntax::ir::Name;
 
 pub fn unauthenticated<'p, 'e>(
@@ -32,11 +33,12 @@ pub fn unauthenticated<'p, 'e>(
     let has_own_opaque = seen.opaque.iter().any(|name| peers.iter().all(|it| !it.entry.run.seen.opaque.contains(name)));
     let has_own_hurdle = own.demands.iter().any(|demand| guarded.iter().any(|other| !other.has(demand.name)));
     // With no data in reach and no object named, it is as likely a preview or a preference.
-    let is_idle = seen.work == 0
+    let is_idle = (own.work.is_empty() && seen.work == seen.accesses.len())
         && entry.point.kind == EntryKind::Http
         && parameters(&entry.point.route).next().is_none()
         && !WORDS.admin_area.matches(&entry.point.route);
-    let may_guard = has_own_opaque || has_own_hurdle || may_guard_itself(program, own, &guarded);
+    let has_own_key = key_headers(own).any(|key| guarded.iter().all(|other| key_headers(other).all(|it| it != key)));
+    let may_guard = has_own_opaque || has_own_hurdle || has_own_key || may_guard_itself(program, own, &guarded);
     let stores = own.changes && own.work.iter().any(|access| access.effect != Effect::Read);
     let alters = |matters: &dyn Fn(&str) -> bool| {
         let mut changes = own.work.iter().filter(|access| access.effect >= Effect::Update);
@@ -51,7 +53,9 @@ pub fn unauthenticated<'p, 'e>(
             && access.resource.is_some_and(is_private)
     });
     let is_for_administrators = entry.point.handler.path.rsplit('/').take(2).any(|it| WORDS.admin_area.matches(it));
+    let is_shown_already = !stores && open.iter().any(|other| !resources(other).is_disjoint(&data));
     let is_clean = |open: usize| match circle {
+        _ if is_shown_already && open > 0 => false,
         _ if may_guard || is_idle || seen.looks_for_caller || takes_credential(entry) || entry.signed => false,
         Circle::Router(_) | Circle::File(..) if open == 0 => count >= 2 && (shares_data || own.changes || count >= 3),
         Circle::Router(_) | Circle::File(..) => count >= 8 * open && (shares_data || stores),
@@ -72,6 +76,13 @@ pub fn unauthenticated<'p, 'e>(
         example: None,
     };
     Difference::of(lack, circle, guarded, open, is_clean)
+}
+
+/// The headers that it reads and that are named like a credential.
+fn key_headers<'p>(profile: &'p Profile) -> impl Iterator<Item = &'p str> {
+    let headers = profile.entry.run.conduct.inputs.iter().filter(|input| input.kind == InputKind::Header);
+    let names = headers.filter_map(|input| input.fields.last().map(String::as_str));
+    names.filter(|name| WORDS.credential.matches(name) && !WORDS.anti_forgery.matches(name))
 }
 
 /// Signing up, signing in and redeeming a token come before there is a caller to ask about.

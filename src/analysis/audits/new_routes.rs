@@ -20,16 +20,21 @@ use crate::rules::models::routing::EntryKind;
 pub struct Habits {
     /// Some route asks who the caller is.
     has_guards: bool,
-    /// Some signed-in routes that take an id, if none keeps its callers apart.
+    /// Some signed-in routes that serve all callers alike, if none that takes an id keeps them apart.
     sharing: Vec<String>,
 }
 
 impl Habits {
     pub fn of(profiles: &[Profile]) -> Self {
         let signed_in = || profiles.iter().filter(|profile| profile.is_signed_in);
+        let keeps_apart = |it: &Profile| it.checks_object || it.uses_caller || it.entry.run.seen.hands_on_caller;
         let by_id = || signed_in().filter(|profile| id_of(profile).is_some());
-        let keeps_apart = by_id().any(|profile| profile.checks_object || profile.uses_caller);
-        let sharing = by_id().filter(|_| !keeps_apart).take(Limit::Peers.most()).map(|it| it.entry.point.label());
+        let sharing: Vec<_> = match () {
+            () if by_id().any(keeps_apart) => Vec::new(),
+            () if signed_in().any(keeps_apart) => by_id().collect(),
+            () => signed_in().filter(|it| it.entry.run.seen.work > 0 || id_of(it).is_some()).collect(),
+        };
+        let sharing = sharing.iter().take(Limit::Peers.most()).map(|it| it.entry.point.label());
         Self { has_guards: signed_in().next().is_some(), sharing: sharing.collect() }
     }
 
@@ -94,7 +99,7 @@ fn unchecked_id(own: &Profile, owners: &Owners) -> Option<String> {
         it.effect == Effect::Read
             && (it.asks_if_published || it.resource.is_some_and(|name| owners.is_catalogue(&name)))
     };
-    if is_checked || !seen.consulted.is_empty() || (keyed().next().is_some() && keyed().all(is_for_all)) {
+    if is_checked || seen.hands_on_caller || !seen.consulted.is_empty() || (keyed().next().is_some() && keyed().all(is_for_all)) {
         return None;
     }
     id_of(own).map(str::to_owned)

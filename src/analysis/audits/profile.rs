@@ -178,7 +178,7 @@ pub fn profiles_of<'e>(program: &Program, entries: &[&'e Entry<'e>]) -> Vec<Prof
         profile.uses_caller = profile.work.iter().any(|access| is_callers(access));
         // Middleware that every route has, and that holds no guard, only loads the session.
         let is_login = |it: &Demand| it.kind.is_some_and(|kind| kind != GuardKind::Authentication || !it.is_common);
-        profile.is_signed_in =
+        profile.is_signed_in &=
             !profile.entry.point.guards.is_empty() || profile.demands.iter().any(|it| it.is_firm && is_login(it));
         profile.is_in_tenant = profile.work.iter().filter(|it| is_callers(it)).all(|it| is_only_tenants(it))
             && profile.object_checks().all(|site| is_habit(checks.get(&site).copied().unwrap_or_default(), 2))
@@ -198,9 +198,11 @@ fn alone<'e>(program: &Program, entry: &'e Entry<'e>) -> Profile<'e> {
     let is_chosen_row = |it: &Access| it.filter.iter().any(|(_, label)| is_chosen(accesses, &label.source, 3));
     let writes = work.iter().any(|access| access.effect >= Effect::Update && is_chosen_row(access));
     let is_read = ["GET", "HEAD", "QUERY"].contains(&entry.point.method.as_str());
+    let bars_strangers = |it: &Hurdle| it.is_sure() && (it.refuses_strangers || it.kind != Some(GuardKind::Authentication));
+    let is_barred = demands.iter().any(|it| it.is_firm && it.kind.is_some()) && run.seen.hurdles.iter().any(bars_strangers);
     Profile {
         entry,
-        is_signed_in: !entry.point.guards.is_empty() || demands.iter().any(|it| it.is_firm && it.kind.is_some()),
+        is_signed_in: !entry.point.guards.is_empty() || is_barred,
         changes: changes_state(entry) && (writes || !is_read),
         checks_object: demands.iter().any(|it| it.is_firm && !it.subjects.is_empty())
             || guards.iter().any(|guard| guard.subjects.iter().any(|subject| is_chosen(accesses, subject, 3))),

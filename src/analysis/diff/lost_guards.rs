@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::comparison::{Comparison, lost};
-use super::lost_hurdles::FIX;
+use super::lost_hurdles::{FIX, READ_OTHERWISE};
 use super::routes::{Change, Pairing, is_same_test};
 use crate::analysis::audits::missing_guard::{AUTHENTICATION, AUTHORIZATION, missing_guard};
 use crate::analysis::audits::privilege::admits_only_administrators;
@@ -167,12 +167,22 @@ impl Change<'_> {
             return Some(format!("it still calls `{}`, and bugb cannot see what becomes of the answer", old.name));
         }
         match () {
+            () if self.is_only_read_otherwise(had) => Some(READ_OTHERWISE.to_owned()),
             () if had.on_every_path => None,
             () if self.was.signs_in && self.now.signs_in && self.was_inline(had) => {
                 Some("the test may have been a step of signing in".to_owned())
             }
             () => self.may_have_been_exempt(),
         }
+    }
+
+    /// A tie's query is made as it was written, and bugb has lost track of the record that it is given.
+    pub(super) fn is_only_read_otherwise(&self, had: &Guard) -> bool {
+        let extent = |it: &Guard| (it.test.span.end_line - it.test.span.line, it.test.span.column, it.test.span.end_column);
+        let is_same = |it: &&Guard| it.test.path == had.test.path && it.name == had.name && extent(it) == extent(had);
+        had.kind == GuardKind::Object
+            && self.old.guards.iter().filter(is_same).all(|it| it.kind == GuardKind::Object)
+            && self.new.guards.iter().filter(is_same).any(|it| it.on_every_path && it.kind != GuardKind::Object)
     }
 
     fn was_inline(&self, had: &Guard) -> bool {

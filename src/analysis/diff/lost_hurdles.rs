@@ -10,6 +10,7 @@ use crate::rules::models::access::GuardKind;
 
 pub(super) const FIX: &str = "Put the guard back, before the route does its work. \
                               If the route is now open on purpose, say so in a comment above it: `@public-route`.";
+pub(super) const READ_OTHERWISE: &str = "the test is still made, and bugb cannot see which record it is about";
 
 impl Obstacle {
     pub(super) fn is_sure(&self) -> bool {
@@ -132,8 +133,10 @@ impl Change<'_> {
 
     fn doubt_of(&self, had: &Obstacle) -> Option<String> {
         let has_role = self.new.guards.iter().any(|guard| guard.kind == GuardKind::Role && guard.on_every_path);
+        let mut own = self.old.guards.iter().filter(|guard| had.digests.contains(&guard.digest));
         Some(match self.new_unread_layer() {
             Some(name) => format!("`{name}` is new here, and bugb cannot read it"),
+            None if own.any(|guard| self.is_only_read_otherwise(guard)) => READ_OTHERWISE.to_owned(),
             None if had.basis == Basis::Unread => "bugb cannot read it, so it may have refused nobody".to_owned(),
             None if had.only_signs_in && has_role => "the test of a role may turn strangers away too".to_owned(),
             None if had.is_conditional && self.was.deeds.is_empty() => "what it guarded may have gone too".to_owned(),

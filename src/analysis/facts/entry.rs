@@ -82,6 +82,8 @@ pub struct Seen {
     pub asides: super::Asides,
     /// Each key or record that was given, with the caller, to a function that is named after permissions.
     pub consulted: Vec<(Site, Source)>,
+    /// A call that is not followed was given both an input and the caller, and so may tie the one to the other.
+    pub hands_on_caller: bool,
     /// The units with a function that tests the caller, and returns an object whichever way that goes.
     pub answers_by_object: Vec<UnitId>,
     /// Middleware that bugb can see nothing of.

@@ -31,6 +31,8 @@ pub struct Hurdle {
     pub is_late: bool,
     /// It refuses only those who are not signed in.
     pub only_signs_in: bool,
+    /// It can refuse a request that has no credential.
+    pub refuses_strangers: bool,
     /// The inputs and records that it is given.
     pub subjects: Vec<Source>,
     /// The tests that can make it refuse.

@@ -57,7 +57,9 @@ pub(super) fn judge_unknown_check<P: WithTaint>(
     }
     header_set_by_call(machine, args);
     if result.labels().is_empty() && !args.values().any(|value| value.foreigns().any(|node| node.live)) {
-        return result;
+        // An object may know the caller without being told.
+        let guard = args.receiver.objects().next().and_then(|_| P::Access::unread_guard(machine, name, args, &result));
+        return guard.into_iter().fold(result, Value::with_truth);
     }
     P::Access::entering(machine, name, args);
     note_unjudged(machine, &result);
