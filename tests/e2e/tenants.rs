@@ -128,7 +128,8 @@ fn a_guard_goes_with_a_body_that_bugb_did_not_follow() {
 #[test]
 fn an_id_that_is_handed_on_with_the_caller_is_no_question() {
     let app = format!("{APP}const films = require('films');\n");
-    let reading = |args: &str| format!("app.get('/films/:id', signedIn, (req, res) => res.json(films.screen({args})));");
+    let reading =
+        |args: &str| format!("app.get('/films/:id', signedIn, (req, res) => res.json(films.screen({args})));");
     passes_in_silence(&[("app.js", &app)], &reading("req.params.id, req.user.id"));
     assert_eq!(push_adding(&[("app.js", &app)], &reading("req.params.id")).1.len(), 1);
 }
@@ -148,18 +149,20 @@ fn a_tie_whose_record_bugb_loses_track_of_is_a_question() {
     let app = |team: &str| {
         format!(
             "{APP}const boxes = require('boxes');
-const seatIn = (teamId, userId) => prisma.draft.findFirst({{ where: {{ teamId, userId }} }});
+const seatIn = (teamId, userId) => prisma.teamMember.findFirst({{ where: {{ teamId, userId }} }});
 async function inTeam(req, res, next) {{
   const relay = await prisma.relay.findUnique({{ where: {{ id: req.params.id }} }});
-  if (!(await seatIn({team}, req.user.id))) return res.sendStatus(403);
+  const teamId = {team};
+  const seat = await seatIn(teamId, req.user.id);
+  if (!seat) throw new Error('no seat');
   next();
 }}
-{}",
-            removal("relay", "signedIn, inTeam,", "")
+app.delete('/relays/:id', signedIn, inTeam, (req, res) => res.json(boxes.discard(req.params.id)));
+"
         )
     };
-    let project = Project::published(&[("schema.prisma", SCHEMA), ("app.js", &app("relay.teamId"))]);
-    project.commit(&[("app.js", &app("boxes.latest.teamId"))]);
+    let project = Project::published(&[("app.js", &app("relay.teamId"))]);
+    project.commit(&[("app.js", &app("boxes.some(relay).value.teamId"))]);
     project.push();
     let is_loss = |finding: &serde_json::Value| finding.to_string().contains("no longer");
     assert!(!project.stopping().iter().any(is_loss));

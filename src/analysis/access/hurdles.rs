@@ -57,16 +57,7 @@ impl Candidate {
             at: machine.site,
         };
         let (at, was_signed_in) = (machine.here(), machine.known.is_signed_in());
-        Self {
-            hurdle,
-            at,
-            wrapped: None,
-            refuses: false,
-            is_gate: true,
-            acts: false,
-            is_async: false,
-            was_signed_in,
-        }
+        Self { hurdle, at, wrapped: None, refuses: false, is_gate: true, acts: false, is_async: false, was_signed_in }
     }
 
     fn of_closure(machine: &Machine<impl WithAccess>, closure: &Closure, args: &Args, is_layer: bool) -> Self {
@@ -276,7 +267,8 @@ pub(super) fn credit_marks(access: &mut AccessControl) {
 
 /// Whether a layer, or a call that is made for that purpose, makes this test and can turn a stranger away.
 pub(super) fn is_refused_for(access: &AccessControl, test: TestId) -> bool {
-    let mut calls = access.candidates.iter().filter(|call| call.hurdle.refuses_strangers && call.hurdle.tests.contains(&test));
+    let mut calls =
+        access.candidates.iter().filter(|call| call.hurdle.refuses_strangers && call.hurdle.tests.contains(&test));
     calls.any(|call| call.hurdle.is_layer || (call.is_gate && call.refuses))
 }
 

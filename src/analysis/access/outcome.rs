@@ -113,7 +113,8 @@ fn guards_by_name(machine: &mut Machine<impl WithAccess>) -> Vec<Passed> {
     let access = &mut machine.access;
     for hurdle in access.hurdles.iter_mut().filter(|it| it.basis == Basis::Refuses && it.is_layer && it.is_sure()) {
         let Some(function) = hurdle.function else { continue };
-        let mut denials = access.refusals.iter().filter(|it| matches!(it.status, Some(401 | 403)) && it.is_in(function));
+        let mut denials =
+            access.refusals.iter().filter(|it| matches!(it.status, Some(401 | 403)) && it.is_in(function));
         let bars_strangers = denials.clone().any(|refusal| refusal.meets_strangers);
         let Some(refusal) = denials.next() else { continue };
         let kind = match hurdle.kind {

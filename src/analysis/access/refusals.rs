@@ -2,7 +2,9 @@
 
 use super::inference::{concerns_caller, guard_before_refusal};
 use super::state::WithAccess;
-use crate::analysis::domain::known::{ABOUT_CALLER, Course, FAULTED, HANDED_ON, Known, OFFERED, Passed, asks_for_presence};
+use crate::analysis::domain::known::{
+    ABOUT_CALLER, Course, FAULTED, HANDED_ON, Known, OFFERED, Passed, asks_for_presence,
+};
 use crate::analysis::domain::label::{FunctionRef, Label, Moment, activations};
 use crate::analysis::domain::value::{Shape, Value};
 use crate::analysis::facts::{Neglect, Neglected};

@@ -99,7 +99,11 @@ fn unchecked_id(own: &Profile, owners: &Owners) -> Option<String> {
         it.effect == Effect::Read
             && (it.asks_if_published || it.resource.is_some_and(|name| owners.is_catalogue(&name)))
     };
-    if is_checked || seen.hands_on_caller || !seen.consulted.is_empty() || (keyed().next().is_some() && keyed().all(is_for_all)) {
+    if is_checked
+        || seen.hands_on_caller
+        || !seen.consulted.is_empty()
+        || (keyed().next().is_some() && keyed().all(is_for_all))
+    {
         return None;
     }
     id_of(own).map(str::to_owned)

@@ -198,8 +198,10 @@ fn alone<'e>(program: &Program, entry: &'e Entry<'e>) -> Profile<'e> {
     let is_chosen_row = |it: &Access| it.filter.iter().any(|(_, label)| is_chosen(accesses, &label.source, 3));
     let writes = work.iter().any(|access| access.effect >= Effect::Update && is_chosen_row(access));
     let is_read = ["GET", "HEAD", "QUERY"].contains(&entry.point.method.as_str());
-    let bars_strangers = |it: &Hurdle| it.is_sure() && (it.refuses_strangers || it.kind != Some(GuardKind::Authentication));
-    let is_barred = demands.iter().any(|it| it.is_firm && it.kind.is_some()) && run.seen.hurdles.iter().any(bars_strangers);
+    let bars_strangers =
+        |it: &Hurdle| it.is_sure() && (it.refuses_strangers || it.kind != Some(GuardKind::Authentication));
+    let is_barred =
+        demands.iter().any(|it| it.is_firm && it.kind.is_some()) && run.seen.hurdles.iter().any(bars_strangers);
     Profile {
         entry,
         is_signed_in: !entry.point.guards.is_empty() || is_barred,

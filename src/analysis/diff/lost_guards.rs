@@ -178,7 +178,8 @@ impl Change<'_> {
 
     /// A tie's query is made as it was written, and bugb has lost track of the record that it is given.
     pub(super) fn is_only_read_otherwise(&self, had: &Guard) -> bool {
-        let extent = |it: &Guard| (it.test.span.end_line - it.test.span.line, it.test.span.column, it.test.span.end_column);
+        let extent =
+            |it: &Guard| (it.test.span.end_line - it.test.span.line, it.test.span.column, it.test.span.end_column);
         let is_same = |it: &&Guard| it.test.path == had.test.path && it.name == had.name && extent(it) == extent(had);
         had.kind == GuardKind::Object
             && self.old.guards.iter().filter(is_same).all(|it| it.kind == GuardKind::Object)
