@@ -52,11 +52,11 @@ impl<'a> Search<'a> {
         found.holes
     }
 
-    fn given_by_framework(&self, function: FunctionRef, index: usize, hole: &Hole) -> Option<Origin> {
+    fn given_by_framework(&mut self, function: FunctionRef, index: usize, hole: &Hole) -> Option<Origin> {
         let (entry, param) = (self.entry_of(function)?, &self.body(function).params[index]);
         let first = hole.source.split(['.', '[']).next().unwrap_or_default();
         // A dependency, the caller or the request's other members: what they hold is the application's.
-        let is_supplied = HINTS.request.has(first)
+        let is_supplied = (HINTS.request.has(first) && !self.is_request_object(function, index))
             || WORDS.identity.is_meant_by(first)
             || HINTS.supplied.matches(first)
             || param.default.iter().chain(&param.hint).any(|it| self.names_dependency(function, it));

@@ -139,9 +139,7 @@ fn unexplained(danger: &Danger, hole: &Hole) -> Grade {
             hole.before.contains('/') && is_last && is_called(&HINTS.file_name) && !HINTS.folder.matches(&hole.name)
         }
         Ssrf => {
-            (hole.after.is_empty() || !hole.before.is_empty())
-                && !has_word(&HINTS.own_service)
-                && (danger.form == Form::Sure || !hole.before.is_empty())
+            (hole.after.is_empty() || !hole.before.is_empty()) && !has_word(&HINTS.own_service)
         }
         Redirect => has_word(&HINTS.redirect_target),
         Ldap | XPath => hole.placed.is_some(),

@@ -85,7 +85,11 @@ impl<'s, 'a> Lookup<'s, 'a> {
             return;
         }
         match term.expr {
-            Expr::Member(base, name, _) => self.named(*name, |it| it.follow(term.with(base), &prefixed(*name, path))),
+            Expr::Member(base, name, _) => {
+                let names_upload = self.weighs && self.search.names_upload(term.with(base), *name);
+                let follow = |it: &mut Self| it.follow(term.with(base), &prefixed(*name, path));
+                self.marked(Marks { names_upload, ..Marks::default() }, |it| it.named(*name, follow));
+            }
             Expr::Index(base, key, _) => self.follow(term.with(base), &prefixed(step_of(key), path)),
             Expr::Slice(inner) | Expr::Await(inner) | Expr::Yield(inner) | Expr::Decorated(_, inner, _) => {
                 self.follow(term.with(inner), path)

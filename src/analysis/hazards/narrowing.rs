@@ -7,6 +7,7 @@ use super::tree::{Holder, any, chain, last_name, operands};
 use super::value::Marks;
 use super::vocabulary::HINTS;
 use crate::analysis::domain::label::FunctionRef;
+use crate::analysis::taint::Pattern;
 use crate::analysis::words::{self, WORDS};
 use crate::rules::models::rows::{Builtin, Check, Operation, Outcome, Type};
 use crate::rules::models::selector::Selector;
@@ -97,7 +98,40 @@ impl<'a> Search<'a> {
         let prefix = row.args.get(1).and_then(|selector| self.select(call, selector).first().copied());
         let text = prefix.map(|prefix| self.value(prefix, &[]).text).unwrap_or_default();
         let is_scheme = HINTS.scheme.has(text.trim_end_matches([':', '/']));
-        if is_scheme { SinkKind::Argument.into() } else { PREFIXED }
+        let function = self.program.function(call.function);
+        match () {
+            () if is_scheme => SinkKind::Argument.into(),
+            () if HINTS.resolving_call.iter().any(|name| function.mentions(&name)) => PREFIXED,
+            // Whatever a path starts with, `..` may follow.
+            () => PREFIXED - Kinds::PATHS,
+        }
+    }
+
+    /// The regular expression of a call that matches one, if it is a constant that bugb can judge.
+    pub fn pattern_of(&mut self, call: Term<'a>, row: &Builtin) -> Option<Pattern> {
+        let given = *self.select(call, row.args.first()?).first()?;
+        let [made] = self.literals(given)[..] else { return None };
+        match made.expr {
+            Expr::Constant(constant) => Pattern::of(&(*constant).into(), true),
+            Expr::Call(_) => {
+                let states = self.callee(made).states;
+                let mut rows = self.library(made.function.unit).rows::<Builtin>(&states);
+                let row = rows.find(|row| row.does == Operation::Pattern)?;
+                self.deeper(|search| search.pattern_of(made, row))?
+            }
+            _ => None,
+        }
+    }
+
+    fn matched(&mut self, call: Term<'a>, row: &Builtin, outcome: Option<bool>) -> Marks {
+        let Some(pattern) = self.pattern_of(call, row) else { return Marks::doubting(Kinds::ALL, call.site()) };
+        let (found, absent) = (pattern.matching(row.with.map_or("", |with| with.as_str())), pattern.absent());
+        let (proves, doubts) = match outcome {
+            Some(true) => (found.proves, found.doubts),
+            Some(false) => (absent.proves, absent.doubts),
+            None => (Kinds::NONE, found.proves | found.doubts | absent.proves | absent.doubts),
+        };
+        Marks { cleared: proves, ..Marks::doubting(doubts, call.site()) }
     }
 
     fn shown_by(&mut self, test: &Test<'a>, subject: &Subject) -> Marks {
@@ -144,7 +178,12 @@ impl<'a> Search<'a> {
                     Some(row) => match row.does {
                         Operation::Contains | Operation::IndexOf if takes(row.args.get(1)) => listed,
                         Operation::Contains | Operation::IndexOf => refused,
-                        Operation::Matches | Operation::Validate | Operation::Any | Operation::All => doubt(Kinds::ALL),
+                        Operation::Matches => {
+                            // Of a test of something that is made from the value, only the kinds count.
+                            let outcome = test.outcome.filter(|_| takes(row.args.get(1)));
+                            self.matched(call, row, outcome)
+                        }
+                        Operation::Validate | Operation::Any | Operation::All => doubt(Kinds::ALL),
                         Operation::StartsWith if test.outcome.is_some() => doubt(self.prefixed_kinds(call, row)),
                         Operation::IsInstance => match self.select(call, &row.args[1]).first() {
                             Some(class) if test.outcome == Some(true) => self.typed(*class, &[]),
@@ -160,7 +199,7 @@ impl<'a> Search<'a> {
                         }
                         let is_check = WORDS.validation.matches(&name) || words::names_assertion(&name);
                         let may_be_check = test.outcome.is_some() && words::names_check(&name) && states.is_empty();
-                        if is_check || may_be_check { doubt(Kinds::ALL) } else { Marks::default() }
+                        doubt(if is_check || may_be_check { Kinds::ALL } else { words::sanitises(&name) })
                     }
                 }
             }

@@ -22,9 +22,41 @@ impl<'a> Search<'a> {
             Origin::Parameter(..) | Origin::Data | Origin::Unknown => None,
             _ => return None,
         };
-        let is_python = self.program.language(function.unit) == Language::Python;
-        let sign = sign.or_else(|| [&hole.source, &hole.name].into_iter().find_map(|it| named_sign(it, is_python)));
+        let sign = sign.or(hole.marks.names_upload.then_some(Sign::Upload)).or_else(|| named_sign(&hole.source));
         sign.filter(|_| !self.runs_in_browser(function.unit))
+    }
+
+    pub fn names_upload(&self, holder: Term<'a>, member: Name) -> bool {
+        // In Node, `filename` is as often the name that the server chose.
+        HINTS.sent_name.has(&member)
+            || (member == "filename"
+                && self.program.language(holder.function.unit) == Language::Python
+                && HINTS.upload.matches(&last_name(self.body(holder.function), holder.expr)))
+    }
+
+    /// The name of a parameter's class, if that is the project's own.
+    fn own_class(&mut self, function: FunctionRef, index: usize) -> Option<Name> {
+        let (body, param) = (self.body(function), &self.body(function).params[index]);
+        let hint = Term { expr: param.hint.as_ref()?, function, order: 0, span: param.span };
+        let name = last_name(body, hint.expr);
+        // A bare `Request` is a framework's, and holds much that the application put there.
+        let is_bare = name.is_empty() || HINTS.request_type.has(&name.to_lowercase());
+        (!is_bare && !self.meaning(hint, &[]).is_imported).then_some(name)
+    }
+
+    /// Whether the parameter is of a class that the project declares to describe a request's fields.
+    pub fn is_request_object(&mut self, function: FunctionRef, index: usize) -> bool {
+        let is_extended = |search: &mut Self| {
+            let param = &search.body(function).params[index];
+            let hint = param.hint.as_ref().map(|expr| Term { expr, function, order: 0, span: param.span });
+            let classes = hint.map(|hint| search.meaning(hint, &[]).classes).unwrap_or_default();
+            let bases = |term: &Term| class_in(*term).into_iter().flat_map(|class| &class.bases).any(|base| {
+                ends_with_word(&last_name(search.body(term.function), base), &HINTS.request)
+            });
+            classes.iter().any(bases)
+        };
+        // One that extends a framework's request holds the caller and the session too.
+        self.own_class(function, index).is_some_and(|it| ends_with_word(&it, &HINTS.request_type)) && !is_extended(self)
     }
 
     fn parameter_sign(&mut self, function: FunctionRef, index: usize, path: &[Name]) -> Option<Sign> {
@@ -37,17 +69,10 @@ impl<'a> Search<'a> {
         if self.is_message(function, index) {
             return Some(Sign::Registered);
         }
-        let class = param.hint.as_ref().map(|hint| last_name(body, hint)).unwrap_or_default();
-        // A bare `Request` is a framework's, and holds much that the application put there.
-        let is_request = ends_with_word(&class, &HINTS.request_type) && !HINTS.request_type.has(&class.to_lowercase());
-        let is_own_class = |search: &mut Self| {
-            let hint = param.hint.as_ref().map(|expr| Term { expr, function, order: 0, span: param.span });
-            hint.is_some_and(|hint| !search.meaning(hint, &[]).is_imported)
-        };
         let is_controller = || file.split('/').any(|step| HINTS.controller_place.matches(step));
         match () {
             () if path.is_empty() => None,
-            () if is_request && is_own_class(self) => Some(Sign::RequestObject),
+            () if self.is_request_object(function, index) => Some(Sign::RequestObject),
             () => (HINTS.message.has(&param.name) && is_controller()).then_some(Sign::Controller),
         }
     }
@@ -117,15 +142,11 @@ fn topic(call: &Call) -> Option<Name> {
     if let Expr::Constant(Constant::Text(topic)) = call.args.first()?.value() { Some(*topic) } else { None }
 }
 
-/// `spelling` is a variable and its members, such as `upload.filename` or `archive.namelist()[…]`.
-fn named_sign(spelling: &str, is_python: bool) -> Option<Sign> {
-    let steps: Vec<_> = spelling.split('.').map(|step| step.split(['(', '[']).next().unwrap_or_default()).collect();
-    let (last, holders) = steps.split_last()?;
-    // In Node, `filename` is as often the name that the server chose.
-    let is_sent = is_python && *last == "filename" && holders.last().is_some_and(|it| HINTS.upload.matches(it));
-    match () {
-        () if is_sent || (HINTS.sent_name.has(last) && !holders.is_empty()) => Some(Sign::Upload),
-        () if steps.iter().any(|step| HINTS.archive_listing.has(step)) => Some(Sign::ArchiveEntry),
-        () => (HINTS.socket_read.has(steps[0]) && spelling.contains("()")).then_some(Sign::Socket),
+/// `spelling` is a call or a variable with its members, such as `namelist()[…]`.
+fn named_sign(spelling: &str) -> Option<Sign> {
+    let mut steps = spelling.split('.').map(|step| step.split(['(', '[']).next().unwrap_or_default());
+    match steps.clone().any(|step| HINTS.archive_listing.has(step)) {
+        true => Some(Sign::ArchiveEntry),
+        false => (HINTS.socket_read.has(steps.next()?) && spelling.contains("()")).then_some(Sign::Socket),
     }
 }

@@ -199,7 +199,11 @@ impl<'a> Search<'a> {
             Operation::JoinPath => self.joined(call, all, "/"),
             Operation::JoinUrl => any_of(&all, &[]),
             Operation::Replace => self.replaced(call, nth(0)?, nth(1)?, nth(2)?),
-            Operation::Matches => any_of(&[nth(1)?], &[]).reshaped().marked(Marks::doubting(Kinds::ALL, call.site())),
+            Operation::Matches => {
+                let text = any_of(&[nth(1)?], &[]).reshaped();
+                let captures = self.pattern_of(call, row).map(|pattern| Marks::clearing(pattern.captures()));
+                text.marked(captures.unwrap_or_else(|| Marks::doubting(Kinds::ALL, call.site())))
+            }
             Operation::Validate => any_of(&[nth(1)?], path).marked(Marks::doubting(Kinds::ALL, call.site())),
             Operation::Any | Operation::All | Operation::StartsWith | Operation::EndsWith | Operation::Contains => {
                 Value::harmless()

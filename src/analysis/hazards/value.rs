@@ -87,6 +87,8 @@ pub struct Marks {
     pub is_setting: bool,
     /// It only chooses the file whose content is used.
     pub names_file: bool,
+    /// It is the name that a sender gave an uploaded file.
+    pub names_upload: bool,
     /// The search for its origin met a limit.
     pub is_remote: bool,
 }
@@ -108,6 +110,7 @@ impl Marks {
             unread: self.unread.or(other.unread),
             is_setting: self.is_setting || other.is_setting,
             names_file: self.names_file || other.names_file,
+            names_upload: self.names_upload || other.names_upload,
             is_remote: self.is_remote || other.is_remote,
         }
     }
