@@ -122,25 +122,51 @@ pub(super) struct Posture {
     pub signs_in: bool,
 }
 
-/// A layer or a call that can turn the caller away. `Hurdle` describes the fields that it shares.
+/// A run's `Hurdle`, in the terms by which two snapshots can be compared.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Obstacle {
     pub name: String,
     pub label: String,
-    pub basis: Basis,
-    pub kind: Option<GuardKind>,
-    pub answer: Answer,
-    pub is_layer: bool,
-    pub is_outermost: bool,
-    pub is_conditional: bool,
-    pub is_late: bool,
-    pub only_signs_in: bool,
+    pub manner: Manner,
     /// The fields of the request that lead to what it is given.
     pub keys: Vec<String>,
     /// Of the route's guards that lie in it.
     pub digests: Vec<String>,
     pub at: Place,
     pub function: Option<Place>,
+}
+
+impl std::ops::Deref for Obstacle {
+    type Target = Manner;
+
+    fn deref(&self) -> &Manner {
+        &self.manner
+    }
+}
+
+/// How a layer or a call can turn the caller away.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Manner {
+    pub basis: Basis,
+    /// The strongest thing that it asks, if that is known.
+    pub kind: Option<GuardKind>,
+    pub answer: Answer,
+    /// It is middleware, a decorator, a wrapper, a dependency or a permission class, and no plain call.
+    pub is_layer: bool,
+    /// It is not inside another hurdle.
+    pub is_outermost: bool,
+    /// It is called on one side of a branch.
+    pub is_conditional: bool,
+    /// The handler has already changed something.
+    pub is_late: bool,
+    /// It refuses only those who are not signed in.
+    pub only_signs_in: bool,
+}
+
+impl Manner {
+    pub fn is_sure(&self) -> bool {
+        self.basis >= Basis::Named && self.answer == Answer::Heeded
+    }
 }
 
 /// Why something is taken for a hurdle, from the weakest ground up.

@@ -7,7 +7,7 @@ use super::state::{AccessControl, WithAccess};
 use crate::analysis::domain::known::{ABOUT_CALLER, ASKED_ELSEWHERE, Known, Passed, TestId, asks_for_presence};
 use crate::analysis::domain::label::{FunctionRef, Moment, Origin, Source, activations};
 use crate::analysis::domain::value::{Args, Closure, Shape, Value};
-use crate::analysis::facts::{Answer, Basis, Hurdle, LEVEL, Neglect};
+use crate::analysis::facts::{Answer, Basis, Hurdle, LEVEL, Manner, Neglect};
 use crate::analysis::interp::{Called, Machine};
 use crate::analysis::limits::Limit;
 use crate::analysis::words;
@@ -41,14 +41,16 @@ impl Candidate {
         let hurdle = Hurdle {
             name,
             arguments: arguments_of(machine, None, args),
-            basis,
-            kind: None,
-            answer: Answer::Heeded,
-            is_layer,
-            is_outermost: true,
-            is_conditional: (!is_layer || machine.journal.at_start.is_some()) && machine.is_in_branch(),
-            is_late: machine.access.first_change.is_some(),
-            only_signs_in: true,
+            manner: Manner {
+                basis,
+                kind: None,
+                answer: Answer::Heeded,
+                is_layer,
+                is_outermost: true,
+                is_conditional: (!is_layer || machine.journal.at_start.is_some()) && machine.is_in_branch(),
+                is_late: machine.access.first_change.is_some(),
+                only_signs_in: true,
+            },
             refuses_strangers: false,
             subjects,
             tests: Vec::new(),
@@ -101,7 +103,7 @@ fn keep(machine: &mut Machine<impl WithAccess>, candidate: Candidate) {
     match machine.access.candidates.iter_mut().find(is_same) {
         Some(known) => {
             known.hurdle.tests.extend(candidate.hurdle.tests);
-            known.hurdle.only_signs_in &= candidate.hurdle.only_signs_in;
+            known.hurdle.only_signs_in &= candidate.hurdle.manner.only_signs_in;
             known.refuses |= candidate.refuses;
             known.hurdle.refuses_strangers |= candidate.hurdle.refuses_strangers;
         }
@@ -182,9 +184,9 @@ pub(super) fn note_verdict(machine: &mut Machine<impl WithAccess>, function: &Va
     // The call itself may have been noted, as a plain one.
     if let Some(call) = machine.access.candidates.pop_if(|call| call.hurdle.function == candidate.hurdle.function) {
         candidate.hurdle.tests.extend(call.hurdle.tests);
-        candidate.hurdle.only_signs_in = call.hurdle.only_signs_in;
+        candidate.hurdle.only_signs_in = call.hurdle.manner.only_signs_in;
         (candidate.refuses, candidate.was_signed_in) = (candidate.refuses || call.refuses, call.was_signed_in);
-        if call.hurdle.is_layer {
+        if call.hurdle.manner.is_layer {
             candidate.hurdle.arguments = call.hurdle.arguments;
         }
     }
@@ -284,7 +286,7 @@ pub(super) fn hurdles_of_run(access: &AccessControl, guards: &[Passed]) -> Vec<H
         access.candidates.iter().filter_map(|call| Some((call, judge(access, call, guards)?))).collect();
     let placed = |(call, hurdle): &(&Candidate, Hurdle)| {
         let is_outermost = !judged.iter().any(|(outer, _)| !std::ptr::eq(*outer, *call) && outer.holds(call));
-        Hurdle { is_outermost, ..hurdle.clone() }
+        Hurdle { manner: Manner { is_outermost, ..hurdle.manner }, ..hurdle.clone() }
     };
     judged.iter().map(placed).collect()
 }

@@ -13,10 +13,6 @@ pub(super) const FIX: &str = "Put the guard back, before the route does its work
 pub(super) const READ_OTHERWISE: &str = "the test is still made, and bugb cannot see which record it is about";
 
 impl Obstacle {
-    pub(super) fn is_sure(&self) -> bool {
-        self.basis >= Basis::Named && self.answer == Answer::Heeded
-    }
-
     /// Whether a new test of this kind can be meant to take its place.
     fn gives_way_to(&self, kind: Option<GuardKind>) -> bool {
         kind != Some(GuardKind::Authentication) || self.kind.is_none_or(|own| own == GuardKind::Authentication)

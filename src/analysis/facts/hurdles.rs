@@ -4,8 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::analysis::domain::known::TestId;
 use crate::analysis::domain::label::{FunctionRef, Site, Source};
-use crate::analysis::output::{Answer, Basis};
-use crate::rules::models::access::GuardKind;
+use crate::analysis::output::Manner;
 use crate::syntax::ir::Name;
 
 /// Parts a role's name from the number that it stands for. Reports show the name, and stored digests hold the number.
@@ -17,20 +16,7 @@ pub struct Hurdle {
     pub name: Name,
     /// The constant texts and enum members that it or its factory is given.
     pub arguments: Vec<Name>,
-    pub basis: Basis,
-    /// The strongest thing that it asks, if that is known.
-    pub kind: Option<GuardKind>,
-    pub answer: Answer,
-    /// It is middleware, a decorator, a wrapper, a dependency or a permission class, and no plain call.
-    pub is_layer: bool,
-    /// It is not inside another hurdle.
-    pub is_outermost: bool,
-    /// It is called on one side of a branch.
-    pub is_conditional: bool,
-    /// The handler has already changed something.
-    pub is_late: bool,
-    /// It refuses only those who are not signed in.
-    pub only_signs_in: bool,
+    pub manner: Manner,
     /// It can refuse a request that has no credential.
     pub refuses_strangers: bool,
     /// The inputs and records that it is given.
@@ -51,8 +37,18 @@ impl Hurdle {
         let arguments: Vec<_> = self.arguments.iter().map(Name::as_str).collect();
         if arguments.is_empty() { self.name.to_string() } else { format!("{}({})", self.name, arguments.join(", ")) }
     }
+}
 
-    pub fn is_sure(&self) -> bool {
-        self.basis >= Basis::Named && self.answer == Answer::Heeded
+impl std::ops::Deref for Hurdle {
+    type Target = Manner;
+
+    fn deref(&self) -> &Manner {
+        &self.manner
+    }
+}
+
+impl std::ops::DerefMut for Hurdle {
+    fn deref_mut(&mut self) -> &mut Manner {
+        &mut self.manner
     }
 }

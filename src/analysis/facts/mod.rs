@@ -9,7 +9,7 @@ mod reached;
 mod resources;
 mod stores;
 
-pub use super::output::{Answer, Basis};
+pub use super::output::{Answer, Basis, Manner};
 pub use alone::{Alone, Subject, Use};
 pub use asides::{Asides, Remark, Spot};
 pub use entry::{Declared, EntryFacts, Seen, SnapshotFacts, Standing};

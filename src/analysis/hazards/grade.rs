@@ -138,9 +138,7 @@ fn unexplained(danger: &Danger, hole: &Hole) -> Grade {
             let is_last = !hole.after.contains(['/', HOLE]);
             hole.before.contains('/') && is_last && is_called(&HINTS.file_name) && !HINTS.folder.matches(&hole.name)
         }
-        Ssrf => {
-            (hole.after.is_empty() || !hole.before.is_empty()) && !has_word(&HINTS.own_service)
-        }
+        Ssrf => (hole.after.is_empty() || !hole.before.is_empty()) && !has_word(&HINTS.own_service),
         Redirect => has_word(&HINTS.redirect_target),
         Ldap | XPath => hole.placed.is_some(),
         Argument => danger.call == danger.sink,

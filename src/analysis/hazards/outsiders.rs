@@ -50,9 +50,12 @@ impl<'a> Search<'a> {
             let param = &search.body(function).params[index];
             let hint = param.hint.as_ref().map(|expr| Term { expr, function, order: 0, span: param.span });
             let classes = hint.map(|hint| search.meaning(hint, &[]).classes).unwrap_or_default();
-            let bases = |term: &Term| class_in(*term).into_iter().flat_map(|class| &class.bases).any(|base| {
-                ends_with_word(&last_name(search.body(term.function), base), &HINTS.request)
-            });
+            let bases = |term: &Term| {
+                class_in(*term)
+                    .into_iter()
+                    .flat_map(|class| &class.bases)
+                    .any(|base| ends_with_word(&last_name(search.body(term.function), base), &HINTS.request))
+            };
             classes.iter().any(bases)
         };
         // One that extends a framework's request holds the caller and the session too.
