@@ -24,6 +24,7 @@ impl Evidence<'_> {
         let mut flaws = analysis::flaws_against(&self.scan.analysis, &analyses);
         let (lost, mut gaps) = self.weakened_since(bases, &flaws);
         flaws.extend(lost);
+        super::timings::lap("finding lost defences");
         gaps.extend(self.add_unproved(bases, &mut flaws));
         let has_own_flaws = flaws == self.scan.analysis.flaws;
         flaws.extend(self.scan.analysis.lesser.iter().filter(|it| bases.is_empty() && self.serves(&it.entry)).cloned());

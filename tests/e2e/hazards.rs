@@ -143,7 +143,7 @@ fn a_path_that_an_administrator_or_a_local_tool_chooses_is_a_question() {
     };
     assert_eq!(places(asked(&project)), ["\"app.py\":17", "\"tools.py\":8"]);
     assert_eq!(places(project.stopping()), ["\"app.py\":24", "\"tools.py\":13"]);
-    assert_eq!(run.stdout.matches("bugb entitle propose").count(), 2, "{run:?}");
+    assert_eq!(run.stdout.matches("If it is meant: `bugb entitle propose").count(), 2, "{run:?}");
 }
 
 #[test]

@@ -42,7 +42,7 @@ pub fn touched(ends: [(&Program, &[&str]); 2]) -> [Touched; 2] {
         let is_affected = |it: &FunctionRef| {
             let mut called = helpers.get(&it.unit).into_iter().flatten();
             program.enclosing(*it).any(|outer| edited.contains(&outer))
-                || (it.id != 0 && called.any(|name| program.function(*it).mentions(name)))
+                || (it.id != 0 && called.any(|name| program.function(*it).names(name)))
                 || edited.contains(it)
         };
         let affected = functions.into_iter().map(|(function, _)| function).filter(is_affected).collect();

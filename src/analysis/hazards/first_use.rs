@@ -22,7 +22,7 @@ impl<'a> Search<'a> {
                 let given = act.call().into_iter().flat_map(|call| &call.args).map(Arg::value).flat_map(references);
                 for reference in given.map(|it| act.with(it)) {
                     let name = last_name(self.body(function), reference.expr);
-                    let was_named = || old.edited.iter().any(|it| base.function(*it).mentions(&name) && it.id != 0);
+                    let was_named = || old.edited.iter().any(|it| base.function(*it).names(&name) && it.id != 0);
                     if !name.is_empty() && tried.insert(name) && !was_named() {
                         let mut own = self.functions_of(reference);
                         own.retain(|it| !new.edited.contains(it) && base.modules.unit(&it.unit.0).is_some());
@@ -69,7 +69,7 @@ fn references(argument: &Expr) -> Vec<&Expr> {
 fn is_unused(base: &Program, name: Name, function: FunctionRef) -> bool {
     let mut files = base.units().map(|unit| (unit, base.unit(unit))).filter(|it| it.1.role == FileRole::Application);
     files.all(|(unit, file)| {
-        file.facts.functions.iter().zip(0..).filter(|(it, _)| it.mentions(&name)).all(|(it, id)| {
+        file.facts.functions.iter().zip(0..).filter(|(it, _)| it.names(&name)).all(|(it, id)| {
             let is_own = unit == function.unit && id == 0;
             let mut uses = false;
             visit_block(&it.body().statements, &mut |expr| {

@@ -12,7 +12,7 @@ use crate::analysis::words::{self, WORDS};
 use crate::rules::models::rows::{Builtin, Check, Operation, Outcome, Type};
 use crate::rules::models::selector::Selector;
 use crate::rules::models::{Kinds, SinkKind};
-use crate::syntax::ir::{Body, Constant, Expr, Item, Name, Operator};
+use crate::syntax::ir::{Arg, Body, Constant, Expr, Item, Name, Operator};
 use crate::syntax::outline::visit_block;
 
 /// The kinds for which it matters how a value starts.
@@ -198,6 +198,13 @@ impl<'a> Search<'a> {
                             return Marks::default();
                         }
                         let is_check = WORDS.validation.matches(&name) || words::names_assertion(&name);
+                        // One that is given the whole request, as `checkLogin(req)` is, is not about any one field.
+                        let is_request = matches!(subject.holder, Holder::Variable(_, it) if HINTS.request.has(&it));
+                        let is_whole = |it: &Expr| !subject.is_in(it) || matches!(it, Expr::Variable(_));
+                        let mut given = call.call().into_iter().flat_map(|it| &it.args).map(Arg::value);
+                        if is_request && given.all(is_whole) && !WORDS.validation.matches(&name) {
+                            return Marks::doubting(words::sanitises(&name), call.site());
+                        }
                         let may_be_check = test.outcome.is_some() && words::names_check(&name) && states.is_empty();
                         doubt(if is_check || may_be_check { Kinds::ALL } else { words::sanitises(&name) })
                     }
