@@ -21,7 +21,7 @@ const PARTS: [(&str, &str); 12] = [
     ("link", "domain program facts interp taint access deeds"),
     ("run", "domain program facts interp taint access link"),
     ("audits", "domain program facts"),
-    ("hazards", "domain program audits"),
+    ("hazards", "domain program taint audits"),
     ("diff", "domain program facts audits"),
 ];
 
