@@ -11,28 +11,28 @@ pub struct Doubt {
     pub sentence: String,
 }
 
-/// What is missing. Questions are asked in this order: the kind that most often proves to be a real flaw comes first.
+/// What is missing. Questions are asked in this order: the kind that most often proves real in the benchmark comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum DoubtKind {
-    /// The change removes or weakens a defence, and something else may do its job.
-    Removed,
     /// An input reaches the sink past a check that bugb cannot show to be enough.
     Check,
-    /// An input reaches the sink through code that bugb could not follow.
-    Unfollowed,
     /// Nothing ties a record to the caller, and it may be meant for all.
     Owner,
     /// A route lacks a guard, and may be open on purpose.
     Guard,
-    /// An input is stored and reaches the sink later, which may be a feature.
-    Stored,
+    /// The change removes or weakens a defence, and something else may do its job.
+    Removed,
     /// A dangerous call is given a value whose origin bugb could not find.
     Origin,
-    /// An input reaches the sink, and may do no harm there.
-    Harm,
     /// Only an administrator, or whoever runs the program, chooses the value.
     Privilege,
+    /// An input reaches the sink through code that bugb could not follow.
+    Unfollowed,
+    /// An input reaches the sink, and may do no harm there.
+    Harm,
+    /// An input is stored and reaches the sink later, which may be a feature.
+    Stored,
     /// The flaw was there before, and the change only edits the code that it leads into.
     Inherited,
     /// A pattern matches, or somebody says so, and nothing was traced.
