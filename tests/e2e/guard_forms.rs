@@ -251,3 +251,23 @@ def sing():
     let rows = matrix(&[("app.py", app)]);
     assert!(!rows[0].ends_with("none | none"), "{rows:?}");
 }
+
+#[test]
+fn a_function_that_a_cache_forgets_is_not_called() {
+    let app = "\
+from flask import Flask, abort, session
+from flask_caching import Cache
+app = Flask(__name__)
+class Prompter(Cache): ...
+cache = Prompter()
+
+def fees():
+    if session['role'] != 'admin': abort(403)
+
+@app.post('/encore')
+def encore():
+    cache.delete_memoized(fees)
+    return 'again'
+";
+    assert_eq!(matrix(&[("app.py", app)]), ["POST /encore: none | none | none"]);
+}
