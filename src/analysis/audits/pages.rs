@@ -12,7 +12,7 @@ use crate::analysis::DoubtKind;
 use crate::analysis::domain::label::{Site, Source};
 use crate::analysis::domain::value::HOLE;
 use crate::analysis::facts::{Flow, PageData, SnapshotFacts, Store};
-use crate::analysis::output::{Analysis, EntryKind, Flaw, InputKind, Place};
+use crate::analysis::output::{Analysis, Confidence, EntryKind, Flaw, InputKind, Place};
 use crate::analysis::program::Program;
 use crate::analysis::words::WORDS;
 use crate::rules::models::SinkKind;
@@ -62,7 +62,6 @@ pub fn gather<'e>(program: &Program, entries: &'e [Entry<'e>], facts: &SnapshotF
             .then_some((DoubtKind::Harm, "bugb cannot show that an attacker can set it in a victim's request"));
         // A page that keeps its address in its own state reads it back too, which is the same flaw.
         let place = program.place(flow.at.site);
-        let is_read_back = |it: &Flaw| it.input.as_ref().is_some_and(|input| input.kind == InputKind::Stored);
         if flow.label.danger(flow.kind) == 2 && !is_doubtful {
             analysis
                 .flaws
@@ -71,9 +70,9 @@ pub fn gather<'e>(program: &Program, entries: &'e [Entry<'e>], facts: &SnapshotF
         direct(program, &page.point, flow, input, Vec::new, excuse, analysis);
     }
 
-    // A flow that was only guessed at says nothing of who writes the value.
-    let is_guess = |flaw: &Flaw| flaw.doubt.as_ref().is_some_and(|doubt| doubt.kind == DoubtKind::Unfollowed);
-    let shown = analysis.flaws.iter().filter(|flaw| flaw.rule == SinkKind::Xss.rule() && !is_guess(flaw));
+    // A doubtful way from the request says nothing of the other text that comes to the same sink.
+    let settles = |flaw: &Flaw| flaw.confidence == Confidence::High || is_read_back(flaw);
+    let shown = analysis.flaws.iter().filter(|flaw| flaw.rule == SinkKind::Xss.rule() && settles(flaw));
     let shown: FxHashSet<Place> = shown.map(|flaw| flaw.place.clone()).collect();
     let open = || {
         stored
@@ -94,6 +93,10 @@ pub fn gather<'e>(program: &Program, entries: &'e [Entry<'e>], facts: &SnapshotF
     analysis
         .flaws
         .extend(all.filter(|(flow, _)| fed.insert((flow.at.site, feeding_file(program, flow)))).map(|it| it.1));
+}
+
+fn is_read_back(flaw: &Flaw) -> bool {
+    flaw.input.as_ref().is_some_and(|input| input.kind == InputKind::Stored)
 }
 
 fn is_open(flow: &Flow) -> bool {
