@@ -154,8 +154,12 @@ impl<P: Parts> Machine<'_, P> {
         let limit = match () {
             () if hard_limit == Some(Limit::CallDepth) => Limit::CallDepth,
             () if recursion >= Limit::Recursion.most() => Limit::Recursion,
-            () if !self.has_steps_in(reserve) => reserve,
-            () => return Decision::FollowOn(reserve),
+            () if self.has_steps_in(reserve) => return Decision::FollowOn(reserve),
+            // A quarter of the run's own steps are kept for the calls that are worth them.
+            () if is_direct && recursion == 0 && self.budget.steps < self.budget.ceiling / 4 * 3 => {
+                return Decision::Follow;
+            }
+            () => reserve,
         };
         self.cut_off(closure, limit)
     }
