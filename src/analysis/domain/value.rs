@@ -494,7 +494,7 @@ impl Value {
             data.cut |= other.is_cut();
             data.title = data.title.filter(|title| other.title() == Some(*title));
             other.shapes().iter().for_each(|shape| data.add_shape(shape));
-            other.labels().iter().for_each(|label| data.add_label(label.clone()));
+            data.add_labels(other.labels());
         })
     }
 
@@ -587,6 +587,20 @@ impl Data {
             () if self.shapes.iter().any(is_alike) => {}
             () if self.shapes.len() < limit.most() => self.shapes.push(shape.clone()),
             () => self.cut = true,
+        }
+    }
+
+    /// Values that are joined mostly have their labels in the same order, so the search goes on from the last find.
+    fn add_labels(&mut self, labels: &[Label]) {
+        let mut next = 0;
+        for label in labels {
+            match (next..self.labels.len()).chain(0..next).find(|at| self.labels[*at].source == label.source) {
+                Some(at) => {
+                    self.labels[at].absorb(label);
+                    next = at + 1;
+                }
+                None => self.add_label(label.clone()),
+            }
         }
     }
 

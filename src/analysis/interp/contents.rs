@@ -22,6 +22,8 @@ struct Search {
     found: ByField,
     /// Where each label past the first few is.
     positions: FxHashMap<(Option<Name>, Source), usize>,
+    /// The position after the last find, since values mostly have their labels in the same order.
+    next: usize,
     first_visited: SmallVec<[(ObjectId, Option<Name>); FEW]>,
     later_visited: FxHashSet<(ObjectId, Option<Name>)>,
     tells_fields: bool,
@@ -33,12 +35,13 @@ struct Search {
 
 impl Search {
     fn add(&mut self, field: Option<Name>, label: &Label) {
-        let among_first = self.found.iter().take(FEW).position(|it| it.0 == field && it.1.source == label.source);
-        let at = match among_first {
+        let is_it = |at: &usize| self.found.get(*at).is_some_and(|it| it.0 == field && it.1.source == label.source);
+        let at = match [self.next].into_iter().chain(0..FEW.min(self.found.len())).find(is_it) {
             Some(at) => at,
             None if self.found.len() < FEW => self.found.len(),
             None => *self.positions.entry((field, label.source)).or_insert(self.found.len()),
         };
+        self.next = at + 1;
         match self.found.get_mut(at) {
             Some((_, known)) => known.absorb(label),
             None => self.found.push((field, label.clone())),
@@ -77,9 +80,13 @@ impl<P: Parts> Machine<'_, P> {
     /// A long search costs steps, or a run that passes a large structure around would have no bound on its time.
     fn search(&self, value: &Value, mut search: Search) -> ByField {
         self.gather_labels(value, None, &mut search);
-        let steps = search.looks.saturating_sub(Limit::FreeLooks.count()) / Limit::LooksInAStep.count();
-        self.budget.owed.set(self.budget.owed.get().saturating_add(steps));
+        self.owe(search.looks);
         search.found
+    }
+
+    fn owe(&self, looks: u32) {
+        let steps = looks.saturating_sub(Limit::FreeLooks.count()) / Limit::LooksInAStep.count();
+        self.budget.owed.set(self.budget.owed.get().saturating_add(steps));
     }
 
     fn gather_labels(&self, value: &Value, field: Option<Name>, search: &mut Search) {
@@ -119,6 +126,7 @@ impl<P: Parts> Machine<'_, P> {
         let is_many = values.len() > Limit::JoinedTests.most();
         let each = values.iter().cloned().map(|value| if is_many { value.with_truth(Truth::blank()) } else { value });
         let all = Value::any_of(each)?;
+        self.owe(values.iter().map(|value| value.labels().len() + value.shapes().len()).sum::<usize>() as u32);
         if !all.is_cut() {
             return Some(all);
         }
