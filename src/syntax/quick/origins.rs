@@ -30,23 +30,24 @@ enum Bound<'a> {
     Parameter,
 }
 
-struct Binding<'a> {
-    at: Node<'a>,
-    bound: Bound<'a>,
-}
-
 pub(super) struct Origins<'a> {
     text: &'a str,
-    /// By the text of what is bound, such as `gateway` or `self.client`.
-    bindings: FxHashMap<&'a str, Vec<Binding<'a>>>,
+    root: Node<'a>,
+    /// By the text of what is bound, such as `gateway` or `self.client`, and the id of its function or file. With no id,
+    /// those of the whole file. A null is left out, and leaves its entry empty.
+    bindings: FxHashMap<(&'a str, Option<usize>), Vec<Bound<'a>>>,
+    /// The id of the function or file that is being read.
+    scope: usize,
 }
 
 impl<'a> Origins<'a> {
     pub fn new(root: Node<'a>, text: &'a str) -> Self {
-        let (mut origins, mut pending) = (Self { text, bindings: FxHashMap::default() }, vec![root]);
-        while let Some(node) = pending.pop() {
+        let mut origins = Self { text, root, bindings: FxHashMap::default(), scope: root.id() };
+        let mut pending = vec![(root, root.id())];
+        while let Some((node, outer)) = pending.pop() {
+            origins.scope = if is_function(node) { node.id() } else { outer };
             origins.note(node);
-            pending.extend(node.named_children(&mut node.walk()));
+            pending.extend(node.named_children(&mut node.walk()).map(|child| (child, origins.scope)));
         }
         origins
     }
@@ -121,17 +122,15 @@ impl<'a> Origins<'a> {
 
     /// The one binding in the innermost function that has any. A name that is bound twice there may be either.
     fn binding_of(&self, node: Node<'a>) -> Option<Bound<'a>> {
-        let all = self.bindings.get(self.source(node))?;
-        let in_scope: Vec<_> = match node.kind() {
-            "identifier" | "type_identifier" => successors(Some(scope_of(node)), |scope| scope.parent().map(scope_of))
-                .map(|scope| all.iter().filter(|it| scope_of(it.at) == scope).collect::<Vec<_>>())
-                .find(|found| !found.is_empty())?,
-            _ => all.iter().collect(),
-        };
-        let is_null =
-            |it: &&&Binding| matches!(it.bound, Bound::Value(value) if matches!(value.kind(), "none" | "null"));
-        let mut real = in_scope.iter().filter(|it| !is_null(it));
-        real.next().filter(|_| real.next().is_none()).map(|it| it.bound)
+        let name = self.source(node);
+        let mut in_scope = self.bindings.get(&(name, None))?;
+        if matches!(node.kind(), "identifier" | "type_identifier") {
+            // From the root down, since finding a node's parent walks that way too.
+            let lineage = successors(Some(self.root), |it| it.child_with_descendant(node).filter(|it| *it != node));
+            let scopes = lineage.filter(|it| is_function(*it) || *it == self.root);
+            in_scope = scopes.filter_map(|scope| self.bindings.get(&(name, Some(scope.id())))).last()?;
+        }
+        if let [only] = in_scope[..] { Some(only) } else { None }
     }
 
     fn note(&mut self, node: Node<'a>) -> Option<()> {
@@ -187,7 +186,10 @@ impl<'a> Origins<'a> {
     }
 
     fn bind(&mut self, at: Node<'a>, bound: Bound<'a>) {
-        self.bindings.entry(self.source(at)).or_default().push(Binding { at, bound });
+        let is_null = matches!(bound, Bound::Value(value) if matches!(value.kind(), "none" | "null"));
+        for scope in [Some(self.scope), None] {
+            self.bindings.entry((self.source(at), scope)).or_default().extend((!is_null).then_some(bound));
+        }
     }
 
     fn source(&self, node: Node) -> &'a str {
@@ -197,12 +199,6 @@ impl<'a> Origins<'a> {
     fn unquoted(&self, node: Node) -> &'a str {
         self.source(node).trim_matches(['"', '\''])
     }
-}
-
-/// The function that holds the node, or else the file.
-fn scope_of(node: Node) -> Node {
-    let mut lineage = successors(Some(node), Node::parent);
-    lineage.find(|outer| is_function(*outer) || outer.parent().is_none()).unwrap_or(node)
 }
 
 pub(super) fn is_function(node: Node) -> bool {
