@@ -84,8 +84,9 @@ impl Function {
 
     /// The same for a whole name, which is stored after its length.
     pub fn names(&self, name: &str) -> bool {
-        let mut found = memchr::memmem::find_iter(&self.encoded, name.as_bytes());
-        found.any(|at| at > 0 && usize::from(self.encoded[at - 1]) == name.len())
+        let (name, bytes) = (name.as_bytes(), &self.encoded[..]);
+        let is_at = |at: usize| at > 0 && usize::from(bytes[at - 1]) == name.len() && bytes[at..].starts_with(name);
+        name.first().is_some_and(|initial| memchr::memchr_iter(*initial, bytes).any(is_at))
     }
 
     pub fn body(&self) -> &Body {

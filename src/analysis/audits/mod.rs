@@ -38,20 +38,27 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::facts::{SnapshotFacts, Standing};
-use super::output::Analysis;
+use super::output::{Analysis, Flaw};
 use super::program::Program;
 use entry::Entry;
 
 pub fn audit(program: &Program, facts: &SnapshotFacts) -> Analysis {
     let mut entries: Vec<_> = facts.entries.par_iter().map(|run| Entry::new(program, run)).collect();
-    let mut analysis =
-        Analysis { flaws: neglected_guard::void_unread_marks(program, &mut entries), ..Analysis::default() };
-    analysis.flaws.extend(neglected_guard::in_inherited_views(program, &entries));
-    injection::gather(program, &entries, &facts.resources, &mut analysis);
+    let unread_marks = neglected_guard::void_unread_marks(program, &mut entries);
+    let (found, described) =
+        rayon::join(|| flaws_of(program, &entries, facts, unread_marks), || description_of(program, &entries, facts));
+    let Analysis { entry_points, postures, judged, lesser, unseen, limits, limits_met, .. } = described;
+    Analysis { entry_points, postures, judged, lesser, unseen, limits, limits_met, ..found }
+}
+
+/// Each audit sees what those before it have found.
+fn flaws_of(program: &Program, entries: &[Entry], facts: &SnapshotFacts, flaws: Vec<Flaw>) -> Analysis {
+    let mut analysis = Analysis { flaws, ..Analysis::default() };
+    analysis.flaws.extend(neglected_guard::in_inherited_views(program, entries));
+    injection::gather(program, entries, &facts.resources, &mut analysis);
     injection::gather_from_loading(program, &facts.loading, &mut analysis);
-    stored_input::gather(program, &entries, &facts.stores, &mut analysis);
-    analysis.judged = super::judged::Judged::of(pages::judged_flows(&entries));
-    pages::gather(program, &entries, facts, &mut analysis);
+    stored_input::gather(program, entries, &facts.stores, &mut analysis);
+    pages::gather(program, entries, facts, &mut analysis);
     // A handler that is known only by its form has callers too, if it asks who they are.
     let has_callers = |entry: &&Entry| match entry.run.declared.standing {
         Standing::Recognised => !entry.point.guards.is_empty(),
@@ -62,11 +69,18 @@ pub fn audit(program: &Program, facts: &SnapshotFacts) -> Analysis {
     idor::gather(program, &profiles, &owners, &mut analysis);
     writable_fields::gather(program, &profiles, &owners, &mut analysis);
     siblings::gather(program, &profiles, &owners, &mut analysis);
+    analysis
+}
+
+/// The entry points, what could not be seen of them, and the lesser findings.
+fn description_of(program: &Program, entries: &[Entry], facts: &SnapshotFacts) -> Analysis {
+    let mut analysis =
+        Analysis { judged: super::judged::Judged::of(pages::judged_flows(entries)), ..Analysis::default() };
     let mut listed: Vec<_> = entries.iter().filter(|entry| entry.run.declared.standing != Standing::Unlisted).collect();
     listed.sort_by_key(|entry| (&entry.point.route, &entry.point.method, &entry.point.handler));
     (analysis.entry_points, analysis.postures) =
         listed.iter().map(|entry| (entry.point.clone(), posture::posture(program, entry))).unzip();
-    analysis.lesser = lesser::gather(program, &entries, &facts.resources);
+    analysis.lesser = lesser::gather(program, entries, &facts.resources);
     blind_spots::gather(program, &listed, &mut analysis.unseen);
     own_rows::gather(program, &mut analysis.unseen);
     let limits = facts.entries.iter().flat_map(|run| &run.seen.limits).chain(&facts.loading.limits);

@@ -23,6 +23,7 @@ struct Audit<'a, 'e> {
     entries: &'e [Entry<'e>],
     stores: &'a [Store],
     writes: Writes<'e>,
+    escaped: FxHashSet<Name>,
 }
 
 /// It comes after the other audits of flows, and adds nothing at a sink that they have shown.
@@ -42,7 +43,13 @@ pub fn gather<'e>(program: &Program, entries: &'e [Entry<'e>], facts: &SnapshotF
     if pages.is_empty() && filtered.is_empty() {
         return;
     }
-    let audit = Audit { program, entries, stores: &facts.stores, writes: stored_input::all_writes(entries) };
+    let audit = Audit {
+        program,
+        entries,
+        stores: &facts.stores,
+        writes: stored_input::all_writes(entries),
+        escaped: stored_escaped(entries),
+    };
     let flows = pages
         .iter()
         .flat_map(|page| worst_of(&page.run.seen.page_flows, EntryKind::Page).into_iter().map(move |it| (*page, it)));
@@ -106,19 +113,22 @@ fn is_open(flow: &Flow) -> bool {
 /// The flows that settle their sink. A record's field that is written as HTML does only if it is stored escaped, since
 /// a route that bugb does not see may write it.
 pub fn judged_flows<'e>(entries: &'e [Entry<'e>]) -> impl Iterator<Item = &'e Flow> {
-    entries.iter().flat_map(|entry| &entry.run.seen.flows).filter(|flow| {
+    let escaped = stored_escaped(entries);
+    entries.iter().flat_map(|entry| &entry.run.seen.flows).filter(move |flow| {
         let is_open =
             flow.kind == SinkKind::Xss && flow.label.source.record().is_some() && flow.label.danger(flow.kind) > 0;
-        flow.place.is_none()
-            && (!is_open || flow.label.source.last_field().is_some_and(|it| is_stored_escaped(entries, it)))
+        flow.place.is_none() && (!is_open || flow.label.source.last_field().is_some_and(|it| escaped.contains(&it)))
     })
 }
 
-/// Whether routes store inputs in a column of this name, and escape or clean every one.
-fn is_stored_escaped(entries: &[Entry], field: Name) -> bool {
+/// The names of the columns in which routes store inputs, and escape or clean every one.
+fn stored_escaped(entries: &[Entry]) -> FxHashSet<Name> {
     let columns = entries.iter().flat_map(|entry| &entry.run.seen.accesses).flat_map(|access| &access.data);
-    let mut written = columns.filter(|(name, label)| *name == Some(field) && label.is_input()).peekable();
-    written.peek().is_some() && written.all(|(_, label)| label.danger(SinkKind::Xss) == 0)
+    let (mut escaped, mut plain) = (FxHashSet::default(), FxHashSet::default());
+    for (name, label) in columns.filter(|(_, label)| label.is_input()) {
+        if label.danger(SinkKind::Xss) == 0 { &mut escaped } else { &mut plain }.extend(*name);
+    }
+    &escaped - &plain
 }
 
 impl<'e> Audit<'_, 'e> {
@@ -166,6 +176,6 @@ impl<'e> Audit<'_, 'e> {
     /// Whether the field is escaped wherever a route stores or sends one of its name.
     fn is_escaped_elsewhere(&self, data: &PageData) -> bool {
         let mut answered = self.routes(data.request).flat_map(|route| &route.run.seen.answered);
-        is_stored_escaped(self.entries, data.field) || answered.any(|it| it.field == data.field && it.is_escaped)
+        self.escaped.contains(&data.field) || answered.any(|it| it.field == data.field && it.is_escaped)
     }
 }

@@ -124,8 +124,9 @@ fn writes_of<'e>(entry: &'e Entry<'e>) -> impl Iterator<Item = (Store, Written<'
     let columns = entry.run.seen.accesses.iter().flat_map(move |access| {
         let is_copy = |label: &Label| label.source.record().is_some() && !label.marks.contains(Marks::TESTED);
         let inputs = access.data.iter().filter(move |(_, label)| label.can_harm() || is_copy(label));
+        let table = access.resource.filter(|_| !access.data.is_empty()).map(|it| Store::column(&it, it));
         inputs.filter_map(move |(field, label)| {
-            Some((Store::column(&access.resource?, (*field)?), Written { entry, part: None, label, at: &access.at }))
+            Some((Store { field: Some((*field)?), ..table? }, Written { entry, part: None, label, at: &access.at }))
         })
     });
     let others = entry.run.seen.writes.iter();
