@@ -212,6 +212,11 @@ fn an_old_flaw_with_new_code_beneath_it_is_only_asked_about() {
         project.push().expect_status(0).expect_text("only the code beneath is new");
     }
 
+    let by_program = save.replace("fs.writeFileSync(path, '')", "require('child_process').execFile('touch', [path])");
+    let project = Project::published(&[("app.js", app), ("save.js", &by_program)]);
+    project.commit(&[("save.js", save)]);
+    project.push().expect_status(0).expect_text("only the code beneath is new");
+
     // Here it is the code beneath that makes the text dangerous.
     let routes = routes.replace("\"SELECT * FROM items WHERE name = '%s'\"", "'%%%s%%'");
     let bound = ported.replace("execute(text)", "execute('SELECT * FROM items WHERE name LIKE ?', (text,))");

@@ -68,15 +68,18 @@ fn was_unsafe(base: &mut Search, function: FunctionRef, flaw: &Flaw) -> bool {
     if known.clone().any(|it| it.is_proven) {
         return false;
     }
+    // A program that was given the path has opened it.
+    let is_argument = |rule: &str| [SinkKind::Command, SinkKind::Argument].iter().any(|it| it.rule() == rule);
+    let mut own = base.analysis.passages.iter().filter(|it| it.entry == label && it.value == flaw.source_shape);
+    if flaw.rule == SinkKind::Path.rule() && own.any(|it| is_argument(&it.rule)) {
+        return true;
+    }
     let is_built_there = |old: &Flaw| {
         let mut texts = old.trace.iter().filter(|step| step.role == StepRole::Built);
         texts.any(|step| step.function == span && step.place.path == function.unit.0.as_str())
     };
-    let was_open = |old: &Flaw| match &old.doubt {
-        // A program that is given a path opens it.
-        _ if old.rule == SinkKind::Argument.rule() && old.rule != flaw.rule => flaw.rule == SinkKind::Path.rule(),
-        doubt => old.rule == flaw.rule && doubt.as_ref().is_none_or(|it| it.kind == DoubtKind::Unfollowed),
-    };
+    let was_open =
+        |old: &Flaw| old.rule == flaw.rule && old.doubt.as_ref().is_none_or(|it| it.kind == DoubtKind::Unfollowed);
     let mut earlier = base.analysis.flaws.iter().filter(|old| has_same_input(old, flaw) && is_built_there(old));
     earlier.any(was_open)
         || (known.next().is_none() && {
