@@ -37,6 +37,7 @@ const IMPACTS: &[Impact] = &[
     impact(&[327, 328], "UI:N/S:U/C:L/I:L/A:N", "read or forge what the algorithm was meant to protect"),
     impact(&[330, 338], "UI:N/S:U/C:L/I:L/A:N", "guess a value that is meant to be secret"),
     impact(&[614, 1004], "UI:N/S:U/C:L/I:N/A:N", "take a session's cookie from the network or from a script"),
+    impact(&[203], "UI:N/S:U/C:L/I:N/A:N", "tell from the answers what exists on the server"),
     impact(&[209], "UI:N/S:U/C:L/I:N/A:N", "learn the server's paths, libraries and queries"),
     impact(&[532], "UI:N/S:U/C:L/I:N/A:N", "take a credential from the logs"),
     impact(&[117], "UI:N/S:U/C:N/I:L/A:N", "add entries to the log that look like the application's own"),

@@ -64,3 +64,38 @@ fn names_the_handlers_inputs_routes_and_files_that_it_cannot_vouch_for() {
     let printed = printed.expect_text("on 1 admin route").expect_text("POST /admin/purge");
     assert!(!printed.stdout.contains("no source file is left out"));
 }
+
+#[test]
+fn an_input_that_ends_in_a_harmless_call_is_no_dead_end() {
+    let app = "import itertools, flask, ledger, vault
+app = flask.Flask(__name__)
+@app.get('/first')
+def first(): return list(itertools.islice(ledger.ROWS, flask.request.args['count']))
+@app.post('/unlock')
+def unlock(): vault.check_password(flask.request.form['phrase'])
+@app.post('/reload')
+def reload(): vault.session.refresh(flask.request.form['item'])
+@app.post('/pay')
+def pay():
+    ledger.post(flask.request.form['sum'])
+    itertools.islice(ledger.ROWS, flask.request.form['sum'])
+";
+    let project = Project::folder();
+    project.write("app.py", app);
+    project.bugb(&["doctor"]).expect_text("the input of 1 route").expect_text("ends in `post()` of ledger: POST /pay");
+}
+
+#[test]
+fn a_test_of_a_file_is_neither_named_nor_scored_as_a_path_traversal() {
+    let app = "import flask, os
+app = flask.Flask(__name__)
+@app.get('/ready')
+def ready(): return {'ready': os.path.exists('/srv/' + flask.request.args['name'])}
+";
+    let project = Project::folder();
+    project.write("app.py", app);
+    let report = project.bugb(&["triage", "--format", "json"]).json();
+    assert_eq!(report["findings"][0]["cwe"], serde_json::json!(["CWE-203"]));
+    let assessments = project.read("report/triage.json");
+    assert!(assessments.contains("C:L/I:N/A:N"), "{assessments}");
+}

@@ -36,3 +36,7 @@ pub struct Lists {
 
 pub static LISTS: LazyLock<Lists> =
     LazyLock::new(|| toml::from_str(include_str!("../../../queries/effects.toml")).expect("valid lists"));
+
+pub fn only_computes(library: Name) -> bool {
+    LISTS.pure.contains(&library)
+}

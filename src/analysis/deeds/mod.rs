@@ -10,4 +10,5 @@ mod notes;
 mod state;
 mod statements;
 
+pub use lists::only_computes;
 pub use state::{Deeds, WithDeeds};

@@ -288,6 +288,8 @@ impl<'a> Search<'a> {
             Property::Given => !matches!(term.expr, Expr::Constant(Constant::Null)),
             Property::MaybeTrue => !matches!(term.expr, Expr::Constant(_)) || self.has_property(term, Property::True),
             Property::Text => self.value(term, &[]).has_text(),
+            // Only a run shows what an input reaches.
+            Property::Input => false,
             Property::Sql => sql::reads_as_sql(&self.value(term, &[]).text),
             _ => self.literals(term).iter().any(|literal| is(literal.expr)),
         }

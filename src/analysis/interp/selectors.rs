@@ -109,6 +109,7 @@ impl<P: Parts> Machine<'_, P> {
             Property::Function => value.is_function(),
             Property::Text => value.template().is_some(),
             Property::Pattern => constants().any(|constant| matches!(constant, Constant::Pattern { .. })),
+            Property::Input => value.labels().iter().any(|label| label.can_harm()),
             Property::Sql => value.template().is_some_and(sql::reads_as_sql),
         }
     }

@@ -34,6 +34,7 @@ pub fn plans(machine: &mut Machine) -> Vec<Plan> {
         .filter(|row| program.modules.manifests.lists(&row.package))
     {
         let Ok(pattern) = Regex::new(&row.path.0) else { continue };
+        let excluded = row.unless_path.as_ref().and_then(|pattern| Regex::new(&pattern.0).ok());
         for unit in &scripts {
             let path = &program.unit(*unit).path;
             let Some(found) =
@@ -41,6 +42,9 @@ pub fn plans(machine: &mut Machine) -> Vec<Plan> {
             else {
                 continue;
             };
+            if excluded.as_ref().is_some_and(|excluded| excluded.is_match(path)) {
+                continue;
+            }
             if !row.lists.is_empty() {
                 for (module, route) in super::listed::modules(program, row, *unit) {
                     listed.extend(exported(machine, row, module, &route));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::arguments::{call_in_style, depend_with_demands, leading_arguments};
 use super::misplaced::comes_after_view;
 use super::permissions::pass_any;
-use super::questions::{mark_key, tell_method};
+use super::questions::{mark_key, method_for_validator, tell_method};
 use super::state::{Engine, Machine};
 use crate::analysis::domain::known::{FAULTED, HANDED_ON, Known};
 use crate::analysis::domain::value::{Applied, Args, Foreign, ObjectId, Value};
@@ -146,7 +146,9 @@ fn pass_foreign(machine: &mut Machine, value: &Value, style: &Style) {
     let site = machine.site;
     for node in value.foreigns() {
         let args = node.args.clone().unwrap_or_default();
-        if let Some(row) = machine.rows_of::<Layer>(node.callee()).next() {
+        call_aside(machine, node, &args);
+        let method = method_for_validator(machine, node);
+        if let Some(row) = machine.rows_of::<Layer>(node.callee()).find(|row| !row.aside) {
             let route = machine.link.route.style.as_ref().map(|style| style.id);
             if let Some(key) = mark_key(machine, row, node, &args) {
                 access::pass_mark(machine, node, key);
@@ -162,11 +164,23 @@ fn pass_foreign(machine: &mut Machine, value: &Value, style: &Style) {
             if let Some(dependency) = machine.optional(&row.depends, &args) {
                 depend_with_demands(machine, &dependency, (row, &args), style);
             }
-        } else if !taint::pass_validator(machine, node) {
+        } else if !taint::pass_validator(machine, node, method) {
             tell_method(machine, node);
             access::pass_foreign_layer(machine, &node.clone().into());
         }
         machine.site = site;
+    }
+}
+
+/// Runs the functions that a library's middleware may call, for their sinks alone.
+fn call_aside(machine: &mut Machine, node: &Arc<Foreign>, args: &Args) {
+    let site = machine.site;
+    for row in machine.rows_of::<Layer>(node.callee()).filter(|row| row.aside) {
+        let Some(style) = row.style.and_then(|style| machine.library().style(style)) else { continue };
+        for function in items_of(machine, row, args).iter().filter(|item| item.is_function()) {
+            machine.aside(|machine| call_in_style(machine, function, style));
+            machine.site = site;
+        }
     }
 }
 
@@ -218,7 +232,10 @@ pub(super) fn items_of(machine: &mut Machine, row: &Layer, args: &Args) -> Vec<V
 /// The rows that explain a decorator, each with the decorator's arguments.
 pub(super) fn layer_rows(machine: &Machine, layer: &Value) -> Vec<(Arc<Layer>, Args)> {
     let rows = layer.foreigns().flat_map(|node| {
-        machine.rows_of::<Layer>(node.callee()).map(|row| (row.clone(), node.args.clone().unwrap_or_default()))
+        machine
+            .rows_of::<Layer>(node.callee())
+            .filter(|row| !row.aside)
+            .map(|row| (row.clone(), node.args.clone().unwrap_or_default()))
     });
     rows.collect()
 }

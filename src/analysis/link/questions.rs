@@ -13,7 +13,7 @@ use crate::analysis::domain::word;
 use crate::analysis::limits::Limit;
 use crate::analysis::words::WORDS;
 use crate::rules::models::access::Guard;
-use crate::rules::models::routing::Layer;
+use crate::rules::models::routing::{Layer, Validator};
 use crate::rules::models::rows::{Builtin, InputKind, Operation};
 use crate::syntax::ir::{Constant, Name};
 
@@ -114,6 +114,12 @@ pub(super) fn tell_method(machine: &mut Machine, guard: &Arc<Foreign>) {
         let method = ask(machine, Question::Method).and_then(|facts| facts.method);
         machine.access.only_reads = method.map(|method| WORDS.reading_method.has(&method));
     }
+}
+
+/// The route's one method, if this is a validator that heeds it.
+pub(super) fn method_for_validator(machine: &mut Machine, validator: &Arc<Foreign>) -> Option<Name> {
+    machine.rows_of::<Validator>(validator.callee()).find(|row| !row.skips_body_of.is_empty())?;
+    ask(machine, Question::Method)?.method
 }
 
 /// The key under which a decorator marks the handler: a text that it is given, or else the decorator itself.

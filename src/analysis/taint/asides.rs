@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::state::WithTaint;
+use crate::analysis::deeds::only_computes;
 use crate::analysis::domain::label::{Label, Marks, Moment};
 use crate::analysis::domain::value::{Args, Foreign, Value};
 use crate::analysis::domain::word;
@@ -13,6 +14,7 @@ use crate::analysis::words::WORDS;
 use crate::rules::models::SinkKind;
 use crate::rules::models::pages::Reply;
 use crate::rules::models::rows::{Check, InputKind};
+use crate::rules::models::selector::Operand;
 use crate::syntax::ir::Name;
 
 #[derive(Clone, Default)]
@@ -57,6 +59,23 @@ fn is_plain_log(node: &Arc<Foreign>) -> bool {
         && !node.chain().any(|holder| holder.live || WORDS.escaping_logger.has(&holder.step))
 }
 
+/// A query and a cache have an `exists` too, so a receiver counts only if it is known to be a path.
+fn tested_path(machine: &mut Machine<impl WithTaint>, node: &Arc<Foreign>, args: &Args) -> Option<Value> {
+    let row = machine.rows_of::<Check>(node).next()?;
+    let is_method = row.arg.0.iter().any(|choice| choice.operand == Operand::Receiver);
+    let is_of_any = is_method && WORDS.shared_file_test.has(&node.step);
+    let is_path = |value: &Value| {
+        value.template().is_some() || value.foreigns().any(|it| it.chain().any(|it| WORDS.path_class.has(&it.step)))
+    };
+    machine.one(&row.arg, args).filter(|value| !is_of_any || is_path(value))
+}
+
+/// No row could make a sink of this call.
+fn is_inert(node: &Arc<Foreign>) -> bool {
+    WORDS.inert_call.matches(&node.name())
+        || node.chain().last().is_some_and(|root| root.imported && only_computes(root.step))
+}
+
 pub(super) fn called(machine: &mut Machine<impl WithTaint>, node: &Arc<Foreign>, args: &Args) {
     if machine.is_loading() || machine.taint.exposure.alone {
         return;
@@ -82,10 +101,10 @@ pub(super) fn called(machine: &mut Machine<impl WithTaint>, node: &Arc<Foreign>,
             remark(machine, (Spot::Log, SinkKind::Header), node.step, value);
         }
     } else if WORDS.file_test.has(&node.step) {
-        if let Some(path) = machine.rows_of::<Check>(node).next().and_then(|row| machine.one(&row.arg, args)) {
+        if let Some(path) = tested_path(machine, node, args) {
             remark(machine, (Spot::FileTest, SinkKind::Path), node.step, &path);
         }
-    } else if node.states.is_empty() && machine.journal.at_start.is_some() && !WORDS.inert_call.matches(&node.name()) {
+    } else if node.states.is_empty() && machine.journal.at_start.is_some() && !is_inert(node) {
         // A password or a token is meant to end in a library.
         let is_data =
             |label: &Label| label.can_harm() && !label.source.fields().any(|it| WORDS.credential.matches(&it));

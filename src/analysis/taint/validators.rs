@@ -113,7 +113,7 @@ fn awaiting_report(machine: &mut Machine<impl WithTaint>) -> ObjectId {
 }
 
 /// Runs a chain such as `body("age").isInt()`, and says whether it is one.
-pub fn pass_validator(machine: &mut Machine<impl WithTaint>, chain: &Arc<Foreign>) -> bool {
+pub fn pass_validator(machine: &mut Machine<impl WithTaint>, chain: &Arc<Foreign>, method: Option<Name>) -> bool {
     // The steps come last first, so what one proves waits for the one before it, which may turn it round.
     let (mut proves, mut clears, mut latest) = (Kinds::NONE, Kinds::NONE, Kinds::NONE);
     for step in chain.chain() {
@@ -125,7 +125,7 @@ pub fn pass_validator(machine: &mut Machine<impl WithTaint>, chain: &Arc<Foreign
         latest = row.map_or(Kinds::NONE, |row| row.proves);
         let Some(row) = row else { continue };
         if !row.holds.is_empty() {
-            hold_parts(machine, row, args);
+            hold_parts(machine, row, args, method);
             return true;
         }
         clears |= row.clears;
@@ -149,8 +149,10 @@ pub fn pass_validator(machine: &mut Machine<impl WithTaint>, chain: &Arc<Foreign
     false
 }
 
-fn hold_parts(machine: &mut Machine<impl WithTaint>, row: &Validator, args: &Args) {
-    for (kind, selector) in &row.holds {
+fn hold_parts(machine: &mut Machine<impl WithTaint>, row: &Validator, args: &Args, method: Option<Name>) {
+    // A route of any method can be called by one that is skipped.
+    let skips_body = row.skips_body_of.iter().any(|skipped| method.is_none_or(|method| method == *skipped));
+    for (kind, selector) in row.holds.iter().filter(|(kind, _)| !skips_body || **kind != InputKind::Body) {
         let Some(schema) = machine.one(selector, args) else { continue };
         hold_to_schema(machine, *kind, &schema);
         if let Some(holder) = row.leaves_on.map(|holder| machine.foreign_named(&holder, true)) {
@@ -161,7 +163,7 @@ fn hold_parts(machine: &mut Machine<impl WithTaint>, row: &Validator, args: &Arg
 
 pub fn call_validator(machine: &mut Machine<impl WithTaint>, row: &Validator, node: &Arc<Foreign>) -> Option<Value> {
     if row.runs {
-        pass_validator(machine, node);
+        pass_validator(machine, node, None);
     }
     if !row.reports && row.passed.is_none() {
         return None;

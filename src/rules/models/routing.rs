@@ -267,6 +267,8 @@ pub struct FileRoute {
     pub package: String,
     /// A regular expression for the path. Its first group is the route.
     pub path: PathPattern,
+    /// A regular expression for the paths among those that are no routes.
+    pub unless_path: Option<PathPattern>,
     pub style: Ustr,
     /// The method for each export; `*` is any export, and a dot reaches into it.
     pub exports: BTreeMap<String, Ustr>,
@@ -376,6 +378,9 @@ pub struct Layer {
     pub any: bool,
     /// It has effect only on a handler of this style.
     pub needs: Option<Ustr>,
+    /// The library calls the items for some requests only, so what they check holds for nothing after them.
+    #[serde(default)]
+    pub aside: bool,
 }
 
 /// An inherited method of a view that finds the record which the route names.
@@ -422,6 +427,9 @@ pub struct Validator {
     /// It is a whole middleware, which holds these parts of the request to these schemas.
     #[serde(default)]
     pub holds: BTreeMap<InputKind, Selector>,
+    /// The HTTP methods whose body it lets through unchecked.
+    #[serde(default)]
+    pub skips_body_of: Vec<Ustr>,
     /// The library's value that gets those schemas, each as a member such as `query-schema`, for a source to read.
     pub leaves_on: Option<Ustr>,
     /// Calling it runs the chain.

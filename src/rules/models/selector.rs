@@ -140,6 +140,8 @@ pub enum Property {
     Pattern,
     /// Text whose constant parts read as SQL.
     Sql,
+    /// It holds text that the caller chose.
+    Input,
 }
 
 #[cfg(test)]
