@@ -14,9 +14,9 @@ pub mod wiring;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, bail};
-use include_dir::{Dir, include_dir};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use ustr::Ustr;
 
 pub use kinds::{KindBits, Kinds, SinkKind};
@@ -28,7 +28,6 @@ pub use taught::{Declared, FunctionName};
 
 use super::RuleFile;
 
-static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/queries/models");
 const OWN_FOLDER: &str = ".bugb/models/";
 const FORMAT_VERSION: u32 = 1;
 
@@ -205,18 +204,17 @@ fn normal_package_name(name: &str) -> String {
     name.to_ascii_lowercase().replace('_', "-")
 }
 
+/// `build.rs` has made a line of each file in `queries/models/`.
 fn built_in(language: Language) -> Vec<ModelFile> {
-    let folder = match language {
-        Language::Python => "python",
-        Language::JavaScript => "javascript",
+    let lines = match language {
+        Language::Python => include_str!(concat!(env!("OUT_DIR"), "/python.jsonl")),
+        Language::JavaScript => include_str!(concat!(env!("OUT_DIR"), "/javascript.jsonl")),
     };
-    let mut files: Vec<_> = BUILT_IN.get_dir(folder).into_iter().flat_map(Dir::files).collect();
-    files.sort_by_key(|file| file.path());
-    let read = |file: &include_dir::File| {
-        toml::from_str(file.contents_utf8().unwrap_or_default())
-            .unwrap_or_else(|error| panic!("built-in model {}: {error}", file.path().display()))
+    let read = |line: &str| match serde_json::from_str::<(IgnoredAny, ModelFile)>(line) {
+        Ok((_, file)) => file,
+        Err(error) => panic!("built-in model {}: {error}", line.split('"').nth(1).unwrap_or_default()),
     };
-    files.into_iter().map(read).collect()
+    lines.lines().map(read).collect()
 }
 
 fn read_own(text: &str) -> anyhow::Result<(ModelFile, Vec<OwnRow>)> {
