@@ -14,6 +14,7 @@ mod inert;
 mod inventory;
 mod jobs;
 mod links;
+mod marks;
 mod memory;
 mod outcome;
 mod own_rows;

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::RuleSet;
 use super::change::Side;
-use super::roles::Marks;
+use super::marks::Marks;
 use crate::config::{SETTINGS_FILE, Settings};
 use crate::repo::{File, Snapshot};
 use crate::rules::RuleFile;

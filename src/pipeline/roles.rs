@@ -1,10 +1,8 @@
 //! Tells application code from tests, vendored and generated files and installed packages, by common conventions.
 
-use globset::{GlobBuilder, GlobMatcher};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::FileRole;
-use crate::repo::Snapshot;
 
 const INSTALLED_FOLDERS: &[&str] =
     &["node_modules", "bower_components", "jspm_packages", "site-packages", "dist-packages", "__pypackages__", ".yarn"];
@@ -152,81 +150,6 @@ fn folders(path: &str) -> impl Iterator<Item = (&str, &str)> {
     memchr::memchr_iter(b'/', path.as_bytes()).map(|slash| (&path[..=slash], split(&path[..slash]).1))
 }
 
-/// The `linguist-vendored` and `linguist-generated` lines of a snapshot's `.gitattributes` files.
-#[derive(Default)]
-pub(super) struct Marks(pub Vec<Mark>);
-
-pub(super) struct Mark {
-    pub file: String,
-    pub pattern: String,
-    pub role: FileRole,
-    pub is_set: bool,
-    matcher: GlobMatcher,
-}
-
-impl Marks {
-    pub fn read(snapshot: &Snapshot) -> Self {
-        let paths = snapshot.files().iter().map(|file| file.path.as_str());
-        let is_installed = |path: &str| folders(path).any(|(_, name)| INSTALLED_FOLDERS.contains(&name));
-        let mut paths: Vec<&str> =
-            paths.filter(|path| split(path).1 == ".gitattributes" && !is_installed(path)).collect();
-        // A deeper file overrides those above it.
-        paths.sort_by_key(|path| path.len());
-        let mut marks = Self::default();
-        for path in paths {
-            // A file that cannot be read marks nothing, so more is checked, never less.
-            marks.add(path, &snapshot.text(path).ok().flatten().unwrap_or_default());
-        }
-        marks
-    }
-
-    fn add(&mut self, file: &str, text: &str) {
-        let folder = split(file).0;
-        for line in text.lines().filter(|line| line.contains("linguist-")) {
-            let mut words = line.split_whitespace();
-            let Some(pattern) = words.next().filter(|pattern| !pattern.starts_with('#')) else { continue };
-            let depth = if pattern.contains('/') { "" } else { "**/" };
-            let glob = format!("{}{depth}{}", globset::escape(folder), pattern.trim_start_matches('/'));
-            let Ok(glob) = GlobBuilder::new(&glob).literal_separator(true).build() else { continue };
-            for (role, is_set) in words.filter_map(attribute) {
-                if !(is_set && folder.is_empty() && covers_a_language(pattern)) {
-                    let (file, pattern) = (file.to_owned(), pattern.to_owned());
-                    self.0.push(Mark { file, pattern, role, is_set, matcher: glob.compile_matcher() });
-                }
-            }
-        }
-    }
-
-    /// The role of a file to which conventions give `usual`. The last line that matches decides.
-    pub fn apply(&self, path: &str, usual: FileRole) -> FileRole {
-        let says = |role| {
-            self.0.iter().rev().find(|mark| mark.role == role && mark.matcher.is_match(path)).map(|it| it.is_set)
-        };
-        match [FileRole::Vendored, FileRole::Generated].into_iter().find(|&role| says(role) == Some(true)) {
-            Some(role) => role,
-            None if says(usual) == Some(false) => FileRole::Application,
-            None => usual,
-        }
-    }
-}
-
-fn attribute(word: &str) -> Option<(FileRole, bool)> {
-    let (name, value) = word.split_once('=').unwrap_or((word, "true"));
-    let role = match name.trim_start_matches('-') {
-        "linguist-vendored" => FileRole::Vendored,
-        "linguist-generated" => FileRole::Generated,
-        _ => return None,
-    };
-    Some((role, !name.starts_with('-') && value != "false"))
-}
-
-/// `*.js linguist-vendored` is written to change a forge's language bar, not to say whose code it is.
-fn covers_a_language(pattern: &str) -> bool {
-    let rest = pattern.trim_start_matches(['*', '/']);
-    pattern.contains('*')
-        && (rest.is_empty() || rest.strip_prefix('.').is_some_and(|end| end.chars().all(char::is_alphanumeric)))
-}
-
 #[cfg(test)]
 mod tests {
     use FileRole::{Application, Generated, Test, Vendored};
@@ -284,19 +207,5 @@ mod tests {
         assert_eq!(layout.installed_in("tools/py311/lib/site-packages/a.py"), Some("tools/py311/lib/"));
         assert_eq!(layout.installed_in("tools/py311/app.py"), None);
         assert_eq!(layout.installed_in("env/settings.py"), None);
-    }
-
-    #[test]
-    fn marks_override_conventions_unless_they_cover_a_language() {
-        let mut marks = Marks::default();
-        marks.add(
-            ".gitattributes",
-            "*.js linguist-vendored\r\nsdk/** linguist-generated=true\r\nvendor/** -linguist-vendored\r\n",
-        );
-        marks.add("sdk/.gitattributes", "# a.js linguist-vendored\nown.js linguist-generated=false\n");
-        assert_eq!(marks.apply("app.js", Application), Application);
-        assert_eq!(marks.apply("sdk/a.js", Application), Generated);
-        assert_eq!(marks.apply("sdk/deep/own.js", Application), Application);
-        assert_eq!(marks.apply("vendor/a.py", Vendored), Application);
     }
 }

@@ -1,9 +1,9 @@
 //! What a change itself switches off, which the output lists where no `--policy-from` undoes it.
 
 use super::evidence::Evidence;
+use super::marks::{Mark, Marks};
 use super::policy::{MODELS, Policy, read_settings, rule_files};
 use super::renames::renames;
-use super::roles::Marks;
 use crate::analysis::FileRole;
 use crate::config::{GateMode, SETTINGS_FILE, Settings};
 use crate::repo::{File, Snapshot};
@@ -39,10 +39,12 @@ impl Policy {
         for file in rule_files(tip).filter(|file| file.path.starts_with(MODELS) && is_changed(&file.path)) {
             changes.extend(super::own_rows::added(&file.path, tip, base));
         }
-        let marks: Vec<_> = self.marks.0.iter().filter(|mark| mark.is_set && is_changed(&mark.file)).collect();
-        let old = if marks.is_empty() { Marks::default() } else { Marks::read(base) };
+        let marks = self.marks.0.iter().filter(|mark| mark.is_set == Some(true) && is_changed(&mark.file));
+        let old = std::cell::LazyCell::new(|| Marks::read(base));
         for mark in marks {
-            if !old.0.iter().any(|old| old.is_set && (&old.file, &old.pattern) == (&mark.file, &mark.pattern)) {
+            let is_same =
+                |old: &Mark| (old.is_set, &old.file, &old.pattern) == (mark.is_set, &mark.file, &mark.pattern);
+            if !old.0.iter().any(is_same) {
                 changes.push(setting(&mark.file, format!("`{}` is now marked vendored or generated", mark.pattern)));
             }
         }
