@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use anstyle::{AnsiColor, Style};
+use comfy_table::{Table, presets::NOTHING};
 use textwrap::core::display_width;
 
 use crate::syntax::secrets::{mask_reported, redact, reported};
@@ -85,21 +86,27 @@ pub fn wrap(paragraph: &str, width: usize) -> String {
     textwrap::fill(&shown(&paragraph.trim().replace('\n', " ")), options)
 }
 
-/// Columns under bold heads. A very long cell pushes its own row aside, not the whole column.
+/// Columns under bold heads. A very long cell pushes its own row aside, not the whole column, and is never wrapped,
+/// since it may be a key that is to be copied.
 pub fn table(heads: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
     const WIDEST: usize = 56;
-    let heads: Vec<String> = heads.iter().map(|&head| head.to_owned()).collect();
-    let rows: Vec<Vec<String>> = rows.map(|row| row.iter().map(|cell| shown(cell)).collect()).collect();
-    let all = || std::iter::once(&heads).chain(&rows);
-    let width = |column: usize| all().map(|row| display_width(&row[column])).filter(|&width| width <= WIDEST).max();
-    let widths: Vec<usize> = (0..heads.len()).filter_map(width).collect();
-    let line = |row: &Vec<String>| {
-        let padded = |(cell, width): (&String, &usize)| {
-            cell.clone() + &" ".repeat(width.saturating_sub(display_width(cell)) + 2)
-        };
-        row.iter().zip(&widths).map(padded).collect::<String>().trim_end().to_owned()
+    /// Holds a long cell's place during the layout. No text that is [`shown`] has it.
+    const STAND_IN: &str = "\u{200b}";
+    let (mut table, mut long) = (Table::new(), Vec::new());
+    let mut fit = |cell: &String| match shown(cell) {
+        cell if display_width(&cell) <= WIDEST => cell,
+        cell => {
+            long.push(cell);
+            STAND_IN.to_owned()
+        }
     };
-    format!("{BOLD}{}{BOLD:#}\n{}", line(&heads), rows.iter().map(|row| line(row) + "\n").collect::<String>())
+    table.load_style(NOTHING).set_header(heads);
+    table.add_rows(rows.map(|row| row.iter().map(&mut fit).collect::<Vec<_>>()));
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    let laid_out = table.trim_fmt() + "\n";
+    let (head, body) = laid_out.split_once('\n').unwrap_or_default();
+    let long = long.iter().map(String::as_str).chain([""]);
+    format!("{BOLD}{head}{BOLD:#}\n") + &body.split(STAND_IN).zip(long).flat_map(<[_; 2]>::from).collect::<String>()
 }
 
 #[cfg(test)]
@@ -111,6 +118,16 @@ mod tests {
     #[test]
     fn spells_out_what_would_drive_a_terminal() {
         assert_eq!(printable("a\u{1b}[2J\u{9b}b\u{202e}\r\né"), "a\\u{1b}[2J\\u{9b}b\\u{202e}\\r\\né");
+    }
+
+    #[test]
+    fn a_long_cell_stays_whole_and_widens_no_column() {
+        let long = "x".repeat(80);
+        let rows =
+            [["é", "1", ""], [&long, "2", "b"], ["ab  cd", "3", &long]].map(|row| row.map(String::from).to_vec());
+        let shown = anstream::adapter::strip_str(&table(&["A", "B", "C"], rows.into_iter())).to_string();
+        assert_eq!(shown, format!("A       B  C\né       1\n{long}        2  b\nab  cd  3  {long}\n"));
+        assert_eq!(table(&["A", "B"], std::iter::empty()), format!("{BOLD}A  B{BOLD:#}\n"));
     }
 
     proptest! {
