@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::entry::serve;
 use crate::analysis::domain::value::{Args, Closure, Value};
 use crate::analysis::facts::{EntryFacts, Standing, Subject};
@@ -32,16 +34,14 @@ pub fn load_alone<'a>(program: &'a Program<'a>) -> World<'a> {
 
 /// A run for each subject that the file defines when it loads.
 pub fn run_alone<'a>(world: &'a World<'a>, subjects: &[Subject]) -> Vec<EntryFacts> {
-    let (program, mut runs) = (world.program, Vec::new());
+    let program = world.program;
     let style = program.library(program.language(program.first_unit())).style("function".into());
-    let Some(style) = style else { return runs };
-    for subject in subjects {
+    let Some(style) = style else { return Vec::new() };
+    let run = |subject: &Subject| {
         let function = subject.function;
         let module = || Closure::new(function, None);
         let defined = world.definitions.closures.iter().find(|closure| closure.function == function);
-        let Some(closure) = defined.map(|it| Closure::clone(it)).or_else(|| (function.id == 0).then(module)) else {
-            continue;
-        };
+        let closure = defined.map(|it| Closure::clone(it)).or_else(|| (function.id == 0).then(module))?;
         let (site, title) = (program.site(function), subject.title.clone());
         let plan = Plan { function: Some(function), ..Plan::new(style, "CALL", title, site, Standing::Unlisted) };
         let machine = &mut Machine::over(world);
@@ -52,14 +52,9 @@ pub fn run_alone<'a>(world: &'a World<'a>, subjects: &[Subject]) -> Vec<EntryFac
         let args = arguments(machine, subject, &callee);
         machine.call(&callee, &args);
         let guards = machine.known.guards.to_vec();
-        runs.push(EntryFacts {
-            declared: plan.into_declared(),
-            guards,
-            seen: take_seen(machine),
-            conduct: Arc::default(),
-        });
-    }
-    runs
+        Some(EntryFacts { declared: plan.into_declared(), guards, seen: take_seen(machine), conduct: Arc::default() })
+    };
+    subjects.par_iter().with_max_len(1).filter_map(run).collect()
 }
 
 fn chosen(machine: &Machine, name: &str) -> Value {
