@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::contacts::{note_client, note_request};
-use super::lists::LISTS;
 use super::notes::{is_in_handler, note_deed, outlives_request};
 use super::state::WithDeeds;
 use super::statements::sql_change;
@@ -12,6 +11,7 @@ use crate::analysis::domain::value::{Args, Foreign, Value};
 use crate::analysis::interp::Machine;
 use crate::analysis::output::ChangeKind;
 use crate::analysis::sql;
+use crate::analysis::words::effects::LISTS;
 use crate::analysis::words::{self, WORDS};
 use crate::rules::models::SinkKind;
 use crate::rules::models::access::{Access, Effect, Step};

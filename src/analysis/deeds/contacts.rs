@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::lists::LISTS;
 use super::notes::is_in_handler;
 use super::state::WithDeeds;
 use crate::analysis::domain::value::{Foreign, Value};
 use crate::analysis::interp::Machine;
 use crate::analysis::surface::Service;
+use crate::analysis::words::effects::LISTS;
 
 /// A call into a library that is the client of one service.
 pub(super) fn note_client(machine: &mut Machine<impl WithDeeds>, node: &Arc<Foreign>) {

@@ -5,10 +5,8 @@
 mod calls;
 mod contacts;
 mod hooks;
-mod lists;
 mod notes;
 mod state;
 mod statements;
 
-pub use lists::only_computes;
 pub use state::{Deeds, WithDeeds};

@@ -1,11 +1,11 @@
 //! What assignments and calls that are not followed may change, and which branches a `GET` takes.
 
-use super::lists::LISTS;
 use super::state::{Deed, WithDeeds};
 use crate::analysis::domain::heap::Kind;
 use crate::analysis::domain::value::{Closure, ObjectId, Shape, Value};
 use crate::analysis::interp::{Branch, Machine};
 use crate::analysis::output::ChangeKind;
+use crate::analysis::words::effects::LISTS;
 use crate::syntax::ir::{Constant, Expr, Name, Operator};
 
 pub(super) fn is_in_handler(machine: &Machine<impl WithDeeds>) -> bool {

@@ -1,9 +1,9 @@
 //! What SQL text does beyond reading.
 
-use super::lists::LISTS;
 use crate::analysis::domain::value::HOLE;
 use crate::analysis::output::ChangeKind;
 use crate::analysis::words::List;
+use crate::analysis::words::effects::LISTS;
 
 /// What the statements in `text` do beyond reading.
 pub(super) fn sql_change(text: &str) -> Option<ChangeKind> {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::state::WithTaint;
-use crate::analysis::deeds::only_computes;
 use crate::analysis::domain::label::{Label, Marks, Moment};
 use crate::analysis::domain::value::{Args, Foreign, Value};
 use crate::analysis::domain::word;
@@ -11,6 +10,7 @@ use crate::analysis::facts::{Asides, Remark, Seen, Spot};
 use crate::analysis::interp::Machine;
 use crate::analysis::limits::Limit;
 use crate::analysis::words::WORDS;
+use crate::analysis::words::effects::only_computes;
 use crate::rules::models::SinkKind;
 use crate::rules::models::pages::Reply;
 use crate::rules::models::rows::{Check, InputKind};

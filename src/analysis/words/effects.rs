@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::analysis::words::List;
+use super::vocabulary::List;
 use crate::syntax::ir::Name;
 
 #[derive(Deserialize)]
