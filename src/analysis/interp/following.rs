@@ -155,10 +155,7 @@ impl<P: Parts> Machine<'_, P> {
             () if hard_limit == Some(Limit::CallDepth) => Limit::CallDepth,
             () if recursion >= Limit::Recursion.most() => Limit::Recursion,
             () if self.has_steps_in(reserve) => return Decision::FollowOn(reserve),
-            // A quarter of the run's own steps are kept for the calls that are worth them.
-            () if is_direct && recursion == 0 && self.budget.steps < self.budget.ceiling / 4 * 3 => {
-                return Decision::Follow;
-            }
+            () if is_direct && recursion == 0 && hard_limit.is_none() => return Decision::Follow,
             () => reserve,
         };
         self.cut_off(closure, limit)
