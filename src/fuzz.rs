@@ -3,7 +3,6 @@
 use std::sync::LazyLock;
 
 use crate::config::Settings;
-use crate::model::{self, Citation, FileModel, ThreatModel};
 use crate::pipeline::{Options, Pipeline, Request};
 use crate::proof::evidence::{Log, Redactor};
 use crate::proof::scope::{self, Target as Address};
@@ -12,6 +11,7 @@ use crate::repo::{Key, RefUpdate, Store, Workspace};
 use crate::rules::Rules;
 use crate::syntax::facts::{Comment, Dialect, FileFacts};
 use crate::syntax::{self, ir::Span};
+use crate::threats::{self, Citation, FileModel, ThreatModel};
 use crate::triage::{decision::Decision, ledger::Ledger};
 
 type Target = fn(&[u8]);
@@ -63,15 +63,15 @@ pub fn annotations(bytes: &[u8]) {
         let span = located.annotation.span;
         assert!(lines[span.line as usize - 1][span.column as usize..].starts_with('@'), "{located:?}");
         assert!(lines[span.end_line as usize - 1].is_char_boundary(span.end_column as usize), "{located:?}");
-        let again = FileModel::of_text("a.gal", &model::written(located.claim(), None));
+        let again = FileModel::of_text("a.gal", &threats::written(located.claim(), None));
         assert_eq!(again.annotations.first().map(|annotation| &annotation.claim), Some(located.claim()));
         Citation::first_in(located.text());
     }
     model.check();
-    model::summary::lines(&model, |_| Vec::new());
-    model::mermaid::diagram(&model);
-    assert_eq!(model::json::document(&model, "", [])["annotations_parsed"], model.annotations.len());
-    assert_eq!(model::diff::changes(&model, &model), []);
+    threats::summary::lines(&model, |_| Vec::new());
+    threats::mermaid::diagram(&model);
+    assert_eq!(threats::json::document(&model, "", [])["annotations_parsed"], model.annotations.len());
+    assert_eq!(threats::diff::changes(&model, &model), []);
 }
 
 fn small(bytes: &[u8]) {

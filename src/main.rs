@@ -12,7 +12,6 @@ mod findings;
 mod fuzz;
 mod lsp;
 mod mcp;
-mod model;
 mod pipeline;
 mod proof;
 mod records;
@@ -21,6 +20,7 @@ mod report;
 mod rules;
 mod syntax;
 mod text;
+mod threats;
 mod triage;
 
 #[global_allocator]

@@ -4,10 +4,10 @@ use anyhow::{Result, bail, ensure};
 use jiff::civil::Date;
 
 use crate::findings::{Finding, Status};
-use crate::model::one_line;
 use crate::pipeline::Evaluated;
 use crate::repo::Workspace;
 use crate::syntax::secrets::redact;
+use crate::threats::one_line;
 use crate::triage::decision::{self, Act, Decision, Ruling};
 use crate::triage::store::Store;
 use crate::triage::{Records, today};

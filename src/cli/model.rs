@@ -7,11 +7,11 @@ use super::Exit;
 use super::triage::ChangeArgs;
 use crate::actions::threat_model::draft::Draft;
 use crate::actions::threat_model::{self, Overview, problem_record, problems};
-use crate::model::{self, Level, Problem, diff};
 use crate::pipeline::{Change, Outcome, Pipeline, Request};
 use crate::repo::Workspace;
 use crate::syntax::secrets::redact;
 use crate::text::{self, BAD, BOLD, DOUBTFUL, GOOD, count, shown};
+use crate::threats::{self, Level, Problem, diff};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -134,10 +134,10 @@ fn show(outcome: &Outcome, format: Format, workspace: &Workspace) -> Result<Exit
                 let style = if line.starts_with(' ') { anstyle::Style::new() } else { BOLD };
                 format!("{style}{}{style:#}\n", shown(line))
             };
-            let lines = [model::summary::lines(model, |asset| overview.lines_about(asset)), uncovered(&overview)];
+            let lines = [threats::summary::lines(model, |asset| overview.lines_about(asset)), uncovered(&overview)];
             super::print(&lines.concat().iter().map(line).collect::<String>())?;
         }
-        Format::Mermaid => super::print(&redact(&model::mermaid::diagram(model)))?,
+        Format::Mermaid => super::print(&redact(&threats::mermaid::diagram(model)))?,
         Format::Json => {
             let mut document = threat_model::document(outcome, model, workspace);
             document["code"] = json!(overview);
@@ -188,7 +188,7 @@ fn problem_text(problem: &Problem) -> String {
 }
 
 fn changes(outcome: &Outcome, format: Listing) -> Result<Exit> {
-    let nothing = model::ThreatModel::default();
+    let nothing = threats::ThreatModel::default();
     let changes = diff::changes(outcome.bases.first().map_or(&nothing, |base| &base.model), &outcome.tip.model);
     let stale: Vec<Problem> =
         problems(outcome).into_iter().filter(|problem| problem.code == "stale-entitlement").collect();

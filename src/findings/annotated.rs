@@ -5,8 +5,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::seats::{Seats, sits_on};
 use super::{Finding, Identity, Status, Verdict, short_hash};
 use crate::analysis::{Confidence, Doubt, DoubtKind, EntryPoint, Place, Step, StepRole};
-use crate::model::{Claim, Exposure, Kind, Located, Threat, ThreatModel, normalise, one_line};
 use crate::rules::catalogue::{Catalogue, Severity};
+use crate::threats::{Claim, Exposure, Kind, Located, Threat, ThreatModel, normalise, one_line};
 
 impl Finding {
     pub fn known_threat(&self) -> Threat {

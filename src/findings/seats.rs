@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Finding, Status};
 use crate::analysis::{EntryPoint, Place, Step, StepRole};
-use crate::model::{Claim, Kind, Located, Threat, ThreatModel};
 use crate::syntax::ir::Span;
+use crate::threats::{Claim, Kind, Located, Threat, ThreatModel};
 
 /// So many lines share one list of annotations.
 const LINES_PER_BLOCK: u32 = 16;

@@ -4,10 +4,10 @@ use gen_lsp_types::{Location, Position, Range};
 
 use super::text::Text;
 use super::view::View;
-use crate::model::{Citation, Claim, Kind, Located, ThreatModel, VERBS, written};
 use crate::report::markdown_code;
 use crate::syntax::ir::Span;
 use crate::text::shown;
+use crate::threats::{Citation, Claim, Kind, Located, ThreatModel, VERBS, written};
 
 /// What a name stands for. One that nothing defines is still the same thing wherever it is written.
 #[derive(PartialEq)]

@@ -10,10 +10,10 @@ use super::{annotations, commands};
 use crate::actions::threat_model;
 use crate::analysis::{EntryPoint, StepRole};
 use crate::findings::{Finding, Status};
-use crate::model::{self, Claim, Exposure, Kind, Problem, Rating, SourceText};
 use crate::syntax::facts::Dialect;
 use crate::syntax::ir::Span;
 use crate::text::shown;
+use crate::threats::{self, Claim, Exposure, Kind, Problem, Rating, SourceText};
 use crate::triage::Survey;
 use crate::triage::decision::Ruling;
 
@@ -131,7 +131,7 @@ fn for_finding(view: &View, survey: &Survey, mark: &Mark, by: Option<&str>) -> V
 
 /// An annotation above the function that holds the finding, or else above its line.
 fn comment_on(view: &View, finding: &Finding, claim: &Claim, description: &str) -> Option<TextEdit> {
-    let path = Some(&finding.place.path).filter(|path| model::speaks_for_project(path))?;
+    let path = Some(&finding.place.path).filter(|path| threats::speaks_for_project(path))?;
     let text = view.document(path).map(|(_, it)| it.text.to_string()).or_else(|| view.outcome.tip.source(path))?;
     let source = SourceText::new(path, &text);
     let steps = finding.verdict.trace.iter().filter(|step| step.role != StepRole::Evidence && step.place.path == *path);

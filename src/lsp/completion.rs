@@ -6,11 +6,11 @@ use gen_lsp_types::{CompletionItem, CompletionItemKind, CompletionItemTextEdit, 
 
 use super::text::Text;
 use super::view::View;
-use crate::model::{self, Claim, Kind, Threat, VERBS, Verb};
 use crate::rules::catalogue::Rule;
 use crate::syntax::facts::Dialect;
 use crate::syntax::{self, ir::Span};
 use crate::text::shown;
+use crate::threats::{self, Claim, Kind, Threat, VERBS, Verb};
 use crate::triage::entitlement::{citation_for, guards_of};
 
 /// Labels, each with a few words about it.
@@ -105,7 +105,7 @@ fn is_in_comment(view: &View, path: &str, point: (u32, u32)) -> Option<bool> {
         let text = view.text(path);
         let before = &text.line(point.0)[..point.1 as usize];
         let is_opened = |(open, _): (&str, &str)| before.contains(open) || before.trim() == "*";
-        return Some(model::reads_as_text(path) && model::comment_marks(path).is_none_or(is_opened));
+        return Some(threats::reads_as_text(path) && threats::comment_marks(path).is_none_or(is_opened));
     };
     let (bytes, rules) = (view.document(path)?.1.text.as_bytes(), view.outcome.rules.rules());
     // On the pool, whose threads have the stack that lowering needs.

@@ -8,10 +8,10 @@ use super::project::{Project, Published};
 use super::view::{Mark, View};
 use crate::actions;
 use crate::analysis::Step;
-use crate::model::{Level, Problem};
 use crate::pipeline::Gap;
 use crate::syntax::ir::Span;
 use crate::text::{shown, word};
+use crate::threats::{Level, Problem};
 use crate::triage::drift::some_of;
 
 /// All of a project's diagnostics. Files for which `is_anothers` holds are left to another project.

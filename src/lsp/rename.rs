@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 
 use super::annotations::{Meaning, find_all, name_at, names};
 use super::view::View;
-use crate::model::{Claim, Entitlement, Located, is_id};
 use crate::proof::scope;
 use crate::syntax::ir::Span;
+use crate::threats::{Claim, Entitlement, Located, is_id};
 use crate::triage::entitlement::entitlements;
 use crate::triage::ledger;
 

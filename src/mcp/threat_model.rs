@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::paging::{Paging, shorten};
 use crate::actions::threat_model::draft::{Draft, EditedFile};
 use crate::actions::threat_model::{self, Overview, masked};
-use crate::model::{Claim, Kind, Located, ThreatModel, VERBS, Verb, written};
 use crate::pipeline::{Pipeline, Request};
+use crate::threats::{Claim, Kind, Located, ThreatModel, VERBS, Verb, written};
 use crate::triage::drift::some_of;
 
 /// An annotation is far smaller than a finding.

@@ -9,11 +9,11 @@ use super::policy::Policy;
 use super::scan_result::Scan;
 use crate::analysis::{self, FileRole, Project, Unit};
 use crate::findings::Enclosing;
-use crate::model::FileModel;
 use crate::repo::{ReadError, Store};
 use crate::syntax::Unreadable;
 use crate::syntax::facts::FileFacts;
 use crate::syntax::ir::Span;
+use crate::threats::FileModel;
 
 type Read = Result<Parsed, Failure>;
 

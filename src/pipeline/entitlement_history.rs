@@ -11,9 +11,9 @@ use sha2::{Digest, Sha256};
 
 use super::change::{Origin, Side};
 use super::{Evaluated, Outcome, Run, jobs, parsing};
-use crate::model::{Citation, FileModel, Located, ThreatModel, speaks_for_project};
 use crate::repo::{Commit, File, Git, Key, Snapshot};
 use crate::syntax::{self, facts::Dialect};
+use crate::threats::{Citation, FileModel, Located, ThreatModel, speaks_for_project};
 use crate::triage::entitlement::{Pin, earlier_version, entitlements, needs_history};
 use crate::triage::ledger;
 

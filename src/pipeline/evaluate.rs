@@ -7,9 +7,9 @@ use super::jobs::Job;
 use super::{Evaluated, Gap, parsing, roles};
 use crate::analysis::{self, Analysis, DoubtKind, EntryKind, EntryPoint, FileRole, Flaw};
 use crate::findings::{self, Finding, Seats, annotated};
-use crate::model::ThreatModel;
 use crate::rules::catalogue::{Catalogue, Rule};
 use crate::syntax::facts::QuickMatch;
+use crate::threats::ThreatModel;
 use crate::triage::{Audience, Records};
 
 impl Evidence<'_> {

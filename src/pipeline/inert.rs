@@ -9,10 +9,10 @@ use super::outcome::Outcome;
 use super::searching;
 use super::sent_secrets::History;
 use crate::analysis::Project;
-use crate::model::Claim;
 use crate::proof::scope;
 use crate::repo::{Commit, File, ReadError, Snapshot, Workspace};
 use crate::rules::Rules;
+use crate::threats::Claim;
 
 /// Documents, styles, data and pictures. No file of another type is taken to be inert.
 const EXTENSIONS: &[&str] = &[

@@ -9,9 +9,9 @@ use super::RuleSet;
 use crate::analysis::EntryPoint;
 use crate::config::Settings;
 use crate::findings::{Finding, Novelty};
-use crate::model::ThreatModel;
 use crate::repo::{ObjectId, Snapshot};
 use crate::syntax::{self, ir::Span};
+use crate::threats::ThreatModel;
 use crate::triage::{self, Assessment, EarlierReport, Gate, Measurement, Opinion, Records};
 
 pub struct Outcome {

@@ -6,10 +6,10 @@ use super::inventory::Inventory;
 use super::jobs::Failure;
 use crate::analysis::{Analysis, FileRole};
 use crate::findings::Enclosing;
-use crate::model::FileModel;
 use crate::repo::ReadError;
 use crate::syntax::facts::QuickMatch;
 use crate::syntax::ir::Span;
+use crate::threats::FileModel;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Scan {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::jobs::{Job, Product, Results};
-use crate::model::{self, FileModel};
 use crate::repo::{File, Key, ReadError, Snapshot};
 use crate::syntax::facts::{Dialect, QuickMatch};
 use crate::syntax::{self, secrets};
+use crate::threats::{self, FileModel};
 
 /// What any text file can hold, whatever its language. `None` stands for nothing.
 pub(super) type Searched = Option<Arc<TextFacts>>;
@@ -25,7 +25,7 @@ impl Product for Searched {}
 impl<'a> Job<'a> {
     pub fn search(snapshot: &'a Snapshot, file: &'a File) -> Self {
         // How annotations are read depends on the name.
-        let name = if model::reads_as_text(&file.path) { file.path.as_str() } else { "" };
+        let name = if threats::reads_as_text(&file.path) { file.path.as_str() } else { "" };
         let is_source = u8::from(Dialect::of_path(&file.path).is_some());
         let key = Key::of(&[b"search", &[is_source], &file.stamp().to_le_bytes(), file.id.as_bytes(), name.as_bytes()]);
         Self { key, snapshot, file, is_kept: !file.is_unsaved() }
@@ -53,7 +53,7 @@ pub(super) fn search(job: &Job) -> Result<Searched, ReadError> {
         read => {
             let bytes = read?;
             let text = syntax::decode(&bytes);
-            let is_annotated = model::reads_as_text(path) && !text.bytes().take(8000).any(|byte| byte == 0);
+            let is_annotated = threats::reads_as_text(path) && !text.bytes().take(8000).any(|byte| byte == 0);
             let model = if is_annotated { FileModel::of_text(path, &text) } else { FileModel::default() };
             (if is_text(path, &text) { secrets::find(&text) } else { secrets::find_in_stream(&mut &bytes[..])? }, model)
         }

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::Report;
-use crate::model::Problem;
 use crate::pipeline::{Evaluated, Outcome};
+use crate::threats::Problem;
 
 const MOST_MENTIONED: usize = 3;
 

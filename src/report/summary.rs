@@ -7,9 +7,9 @@ use rustc_hash::FxHashSet;
 use super::{Report, Row};
 use crate::analysis::{Confidence, StepRole};
 use crate::findings::{Novelty, Seats, Status};
-use crate::model::{Claim, Level, Problem, Threat};
 use crate::pipeline::{Evaluated, Gap};
 use crate::text::{count, word};
+use crate::threats::{Claim, Level, Problem, Threat};
 use crate::triage::{LiftKind, Lifted};
 
 /// The most paths that the verdict names. The notices name them all.

@@ -9,7 +9,7 @@ use super::privilege::strongest_guard;
 use super::{Disposition, LiftKind, objections, score};
 use crate::analysis::{Confidence, DoubtKind, EntryKind, Guard, GuardKind, InputKind, Place, Step, StepRole};
 use crate::findings::Status;
-use crate::model::{Claim, Located, one_line};
+use crate::threats::{Claim, Located, one_line};
 
 /// A rebuttal and its counter-argument.
 type Exchange = (String, String);

@@ -11,7 +11,7 @@ use super::{
 use crate::analysis::Confidence;
 use crate::config::Patterns;
 use crate::findings::{Finding, Reach, Seats, Status};
-use crate::model::{Claim, Kind, Located, Threat, ThreatModel, one_line};
+use crate::threats::{Claim, Kind, Located, Threat, ThreatModel, one_line};
 
 /// One side's records, made ready for all of its findings.
 pub struct Assessor<'a> {

@@ -5,7 +5,7 @@
 
 use crate::analysis::{EntryPoint, Place};
 use crate::findings::{Finding, Seats, module_path};
-use crate::model::{Kind, Located, ThreatModel};
+use crate::threats::{Kind, Located, ThreatModel};
 
 /// Assets are given by their canonical names.
 #[derive(Clone, Copy)]

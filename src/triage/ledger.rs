@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::damaged::Damaged;
-use crate::model::{Citation, Entitlement, normalise};
+use crate::threats::{Citation, Entitlement, normalise};
 
 pub const FILE: &str = ".guardlink/entitlement-proposals.json";
 const VERSION: u32 = 1;

@@ -34,7 +34,7 @@ pub use privilege::entitling_role;
 pub use records::Records;
 pub use survey::{Audience, Survey, Surveyed, distinct};
 
-use crate::model::Problem;
+use crate::threats::Problem;
 
 #[derive(Clone, Debug, Default)]
 pub struct Triage {

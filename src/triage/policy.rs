@@ -8,8 +8,8 @@ use super::{Hardened, Opinion, Records, today};
 use crate::analysis::EntryPoint;
 use crate::config::Questions;
 use crate::findings::Finding;
-use crate::model::ThreatModel;
 use crate::rules::catalogue::Severity;
+use crate::threats::ThreatModel;
 
 /// One snapshot of the project, with its own annotations and decisions.
 #[derive(Clone, Copy)]

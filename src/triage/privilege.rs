@@ -15,7 +15,7 @@ pub fn strongest_guard(finding: &Finding) -> Option<&Guard> {
 pub fn entitling_role(finding: &Finding) -> Option<&str> {
     let guard = strongest_guard(finding).filter(|guard| guard.kind == GuardKind::Role)?;
     // It goes into a command line.
-    let is_word = guard.role.starts_with(char::is_alphabetic) && crate::model::is_id(&guard.role);
+    let is_word = guard.role.starts_with(char::is_alphabetic) && crate::threats::is_id(&guard.role);
     (!finding.known_threat().is_ownership()).then_some(if is_word { &guard.role } else { "ROLE" })
 }
 

@@ -3,9 +3,9 @@
 use super::damaged::Damaged;
 use super::decision::{self, Decision};
 use super::ledger::{self, Ledger};
-use crate::model::{Level, Problem};
 use crate::repo::Snapshot;
 use crate::syntax::{self, ir::Span};
+use crate::threats::{Level, Problem};
 
 #[derive(Clone, Debug, Default)]
 pub struct Records {

@@ -7,8 +7,8 @@ use super::{
     steps,
 };
 use crate::findings::Status;
-use crate::model::{Claim, Kind, normalise, one_line};
 use crate::rules::catalogue::Severity;
+use crate::threats::{Claim, Kind, normalise, one_line};
 
 enum Answer {
     Passes,

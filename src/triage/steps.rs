@@ -3,7 +3,7 @@
 use super::case::Case;
 use super::privilege::{entitling_role, strongest_guard};
 use super::{Item, NextStep};
-use crate::model::{Kind, one_line};
+use crate::threats::{Kind, one_line};
 
 pub fn to_settle(item: Item, case: &Case) -> NextStep {
     let step = match item {

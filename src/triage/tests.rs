@@ -3,9 +3,9 @@
 use super::*;
 use crate::analysis::{Confidence, EntryKind, EntryPoint, Guard, GuardKind, Place};
 use crate::findings::{Finding, Identity, Status, Verdict};
-use crate::model::{FileModel, ThreatModel};
 use crate::rules::catalogue::Severity;
 use crate::syntax::ir::Span;
+use crate::threats::{FileModel, ThreatModel};
 
 const ENTITLED: &str = "@actor Operator (#op)\n@entitles #op to export on shop.web against ssrf -- \"guards.py:8\"";
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Side;
 use crate::findings::Seats;
-use crate::model::{Anchor, Annotation, Claim, Located, ThreatModel, one_line};
+use crate::threats::{Anchor, Annotation, Claim, Located, ThreatModel, one_line};
 
 /// The annotations of `side` that `trusted` has on the same code, under the definitions of `trusted`.
 ///

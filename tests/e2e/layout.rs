@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// Each module imports only from those before it.
-const MODULES: &str = "config repo rules syntax text model analysis findings proof triage disclosure records pipeline actions report lsp mcp cli fuzz";
+const MODULES: &str = "config repo rules syntax text threats analysis findings proof triage disclosure records pipeline actions report lsp mcp cli fuzz";
 
 /// The parts of `analysis`, each with those that it may import. All may import the plain modules beside them, such as `output`.
 const PARTS: [(&str, &str); 12] = [

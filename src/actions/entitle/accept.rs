@@ -5,9 +5,9 @@
 use anyhow::{Context, Result, ensure};
 
 use super::{Desk, review};
-use crate::model::{Claim, FileModel, speaks_for_project};
 use crate::repo::File;
 use crate::syntax;
+use crate::threats::{Claim, FileModel, speaks_for_project};
 use crate::triage::entitlement::{Edit, Pin, Review};
 use crate::triage::ledger::{self, Entry, Proposal};
 use crate::triage::store::Store;

@@ -6,10 +6,10 @@ mod review;
 use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 
-use crate::model::{Claim, one_line, written};
 use crate::pipeline::{Outcome, Pipeline, Request};
 use crate::repo::Workspace;
 use crate::syntax::secrets::redact;
+use crate::threats::{Claim, one_line, written};
 use crate::triage::decision::is_a_reason;
 use crate::triage::entitlement::{self, DefectKind, Draft, Standing, same_grant};
 use crate::triage::ledger::{self, Entry, Precedent, Proposal, State};

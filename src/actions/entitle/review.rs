@@ -4,11 +4,11 @@ use anyhow::Result;
 
 use super::Desk;
 use crate::analysis::Guard;
-use crate::model::{Anchor, Claim, written};
 use crate::pipeline::{Change, Evaluated, Pipeline, Request};
 use crate::syntax;
 use crate::syntax::facts::{Dialect, FileFacts};
 use crate::text::{BOLD, count, shown};
+use crate::threats::{Anchor, Claim, written};
 use crate::triage::entitlement::{Review, guards_of, place_of};
 use crate::triage::ledger::{GuardTest, Pin, Proposal, State};
 

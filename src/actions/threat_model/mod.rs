@@ -6,10 +6,10 @@ mod overview;
 pub use overview::Overview;
 use serde_json::{Value, json};
 
-use crate::model::{self, Problem, ThreatModel};
 use crate::pipeline::Outcome;
 use crate::repo::Workspace;
 use crate::syntax::secrets::redact;
+use crate::threats::{self, Problem, ThreatModel};
 use crate::triage;
 
 /// The tip's model or a part of it, under the project's name.
@@ -19,7 +19,7 @@ pub fn document(outcome: &Outcome, model: &ThreatModel, workspace: &Workspace) -
     let config: Value = serde_json::from_str(&config).unwrap_or_default();
     let folder = workspace.root().file_name().unwrap_or_default().to_string_lossy();
     let paths = snapshot.files().iter().map(|file| file.path.as_str());
-    model::json::document(model, config["project"].as_str().unwrap_or(&folder), paths)
+    threats::json::document(model, config["project"].as_str().unwrap_or(&folder), paths)
 }
 
 pub fn problems(outcome: &Outcome) -> Vec<Problem> {

@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use crate::analysis::EntryPoint;
 use crate::findings;
-use crate::model::{Claim, Kind};
 use crate::pipeline::Outcome;
 use crate::rules::catalogue::Severity;
 use crate::text::{count, word};
+use crate::threats::{Claim, Kind};
 use crate::triage::Disposition;
 use crate::triage::drift::some_of;
 

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::withhold::withhold;
 use crate::analysis::{Step, StepRole};
 use crate::findings::Finding;
-use crate::model::ThreatModel;
 use crate::proof::probe::Sources;
 use crate::syntax::facts::Dialect;
 use crate::syntax::secrets;
+use crate::threats::ThreatModel;
 
 /// Lines on each side of a step.
 const CONTEXT: u32 = 6;

@@ -10,9 +10,9 @@ use minijinja::{Value, context};
 use textwrap::core::display_width;
 
 use super::list;
-use crate::model::Graph;
 use crate::pipeline::catch_panic;
 use crate::text::{clip, shown};
+use crate::threats::Graph;
 
 /// In a model of more names than this, one that is no asset is drawn only if a boundary names it.
 const MOST_NAMES_DRAWN_WHOLE: usize = 12;

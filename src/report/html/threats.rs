@@ -8,9 +8,9 @@ use super::cards::options;
 use super::drawing::{self, Asset};
 use super::list;
 use crate::findings::Status;
-use crate::model::{Claim, Definition, Graph, Kind, Located, ThreatModel, one_line};
 use crate::report::{Report, Row};
 use crate::text::word;
+use crate::threats::{Claim, Definition, Graph, Kind, Located, ThreatModel, one_line};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]

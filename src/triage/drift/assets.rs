@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use super::{Drift, in_all, some_of};
 use crate::analysis::table_key;
 use crate::findings::module_path;
-use crate::model::{Claim, Kind, Level, Located, Problem};
 use crate::syntax::facts::Dialect;
+use crate::threats::{Claim, Kind, Level, Located, Problem};
 use crate::triage::{Assessment, Disposition, Survey};
 
 /// The first part of the name of an asset that is a table.

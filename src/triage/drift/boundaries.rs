@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashSet;
 
 use super::{Drift, in_all};
-use crate::model::{Claim, Kind, Level, Located, Problem, ThreatModel};
+use crate::threats::{Claim, Kind, Level, Located, Problem, ThreatModel};
 use crate::triage::{Survey, Surveyed, distinct};
 
 /// With more open routes than this, an asset is taken to be partly public.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{Drift, in_all, some_of};
 use crate::analysis::{Confidence, EntryPoint, Guard, GuardKind};
 use crate::findings::{Finding, Reach, Status};
-use crate::model::{Claim, Kind, Level, Located, Problem, Threat, ThreatModel, spelling};
+use crate::threats::{Claim, Kind, Level, Located, Problem, Threat, ThreatModel, spelling};
 use crate::triage::{Assessment, Survey};
 
 pub(super) fn find(tip: &Survey, bases: &[Survey], assessments: &[Assessment]) -> Vec<Drift> {

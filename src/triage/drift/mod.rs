@@ -10,7 +10,7 @@ pub use assets::TABLES;
 pub use boundaries::{MOST_NAMED, open_among_guarded};
 
 use super::{Assessment, Survey};
-use crate::model::{Located, Problem};
+use crate::threats::{Located, Problem};
 
 pub struct Drift {
     pub problem: Problem,

@@ -2,7 +2,7 @@
 
 use crate::analysis::{Guard, Place};
 use crate::findings::short_hash;
-use crate::model::{Citation, normalise};
+use crate::threats::{Citation, normalise};
 use crate::triage::Side;
 use crate::triage::ledger::Pin;
 

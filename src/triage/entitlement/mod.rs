@@ -17,7 +17,7 @@ use super::privilege::ANONYMOUS;
 use super::{Measurement, Policy, Side};
 use crate::analysis::Guard;
 use crate::findings::Finding;
-use crate::model::{Citation, Claim, Entitlement, Kind, Level, Located, Problem, Threat, ThreatModel, normalise};
+use crate::threats::{Citation, Claim, Entitlement, Kind, Level, Located, Problem, Threat, ThreatModel, normalise};
 
 const OWNERSHIP: &str =
     "its threat is one of ownership: that a role may do something says nothing about whose object it is";

@@ -2,7 +2,7 @@
 
 use super::guard::{guards_of, resolve};
 use super::{Pin, Standing, actor_names, entitlements, hints};
-use crate::model::{Citation, Entitlement, Located};
+use crate::threats::{Citation, Entitlement, Located};
 use crate::triage::Side;
 use crate::triage::ledger::{self, Precedent};
 

@@ -2,7 +2,7 @@
 
 use super::place_of;
 use crate::analysis::{Guard, GuardKind};
-use crate::model::{Kind, ThreatModel, normalise};
+use crate::threats::{Kind, ThreatModel, normalise};
 
 /// An actor with one of these names is no ordinary user, in any application.
 const ALWAYS_PRIVILEGED: &[&str] = &["admin", "superuser", "root"];

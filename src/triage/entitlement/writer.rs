@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::{Pin, Review};
-use crate::model::{Citation, Claim, SourceText, within_a_block, wrapped};
+use crate::threats::{Citation, Claim, SourceText, within_a_block, wrapped};
 
 /// A file with the annotation in it.
 pub struct Edit {

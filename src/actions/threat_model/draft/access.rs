@@ -8,8 +8,8 @@ use super::outline::{Home, Naming, Outline, Paragraph};
 use super::sheets::Sheets;
 use super::words::{WORDS, capitalised};
 use crate::analysis::{EntryPoint, Guard, GuardKind, words_of};
-use crate::model::{Claim, Kind, Threat, spelling};
 use crate::syntax::ir::{FunctionKind, Header};
+use crate::threats::{Claim, Kind, Threat, spelling};
 use crate::triage::entitlement::Standing;
 use crate::triage::{Survey, Surveyed, distinct};
 

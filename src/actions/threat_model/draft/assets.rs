@@ -8,7 +8,7 @@ use super::sheets::Sheets;
 use super::words::{WORDS, spelling_path, telling_parts, without_extension};
 use crate::analysis::{EntryKind, Place};
 use crate::findings::module_path;
-use crate::model::{Claim, Kind, Located, SourceText, is_path};
+use crate::threats::{Claim, Kind, Located, SourceText, is_path};
 use crate::triage::drift::{MOST_NAMED, open_among_guarded};
 use crate::triage::{Survey, Surveyed, distinct};
 

@@ -7,7 +7,7 @@ use super::assets::Asset;
 use super::outline::{Home, Naming, Outline, Paragraph};
 use super::words::{WORDS, capitalised};
 use crate::analysis::{EntryKind, RecordEffect, Service, Table, table_key, words_of};
-use crate::model::{Claim, Kind, spelling};
+use crate::threats::{Claim, Kind, spelling};
 use crate::triage::drift::TABLES;
 use crate::triage::{Survey, distinct};
 

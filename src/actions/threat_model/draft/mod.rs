@@ -22,10 +22,10 @@ use outline::{Block, Home, Outline};
 pub use patch::EditedFile;
 use sheets::Sheets;
 
-use crate::model::{Kind, Level};
 use crate::pipeline::{Outcome, Pipeline, Request};
 use crate::repo::{Buffers, File};
 use crate::text::count;
+use crate::threats::{Kind, Level};
 use crate::triage::store::Store;
 use crate::triage::{self, Assessment, Disposition, Excluded, entitlement};
 

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::words::hyphenated;
-use crate::model::{Claim, Definition, Kind, Rating, ThreatModel, is_id, normalise, spelling};
 use crate::syntax::secrets::redact;
+use crate::threats::{Claim, Definition, Kind, Rating, ThreatModel, is_id, normalise, spelling};
 
 /// Where a block of annotations stands.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use super::outline::{Block, Home};
 use super::patch::EditedFile;
 use super::sheets::{Sheet, Sheets};
-use crate::model::{Annotation, Claim, FileModel, SourceText};
 use crate::pipeline::Evaluated;
 use crate::syntax::facts::{Dialect, FileFacts};
 use crate::text::printable;
+use crate::threats::{Annotation, Claim, FileModel, SourceText};
 
 const PREFACE: &str = "The shared parts of the threat model. `bugb model` shows all of it.";
 

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use crate::analysis::POOL;
-use crate::model::{Citation, Claim, SourceText, speaks_for_project};
 use crate::pipeline::Outcome;
 use crate::syntax;
 use crate::syntax::facts::{Dialect, FileFacts};
 use crate::text::printable;
+use crate::threats::{Citation, Claim, SourceText, speaks_for_project};
 
 /// A file as it is on disk.
 pub struct Sheet {
