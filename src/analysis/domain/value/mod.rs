@@ -1,17 +1,28 @@
 //! Abstract values: the few things that a value may be, and the labels that it carries.
 
+mod args;
+mod closure;
+mod foreign;
+mod object_id;
+mod truth;
+
+pub use args::Args;
+pub use closure::{Applied, Closure};
+pub use foreign::Foreign;
+pub use object_id::{ObjectId, ObjectName};
+pub use truth::Truth;
+
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::digest::{digest, fingerprint};
 use super::known::Known;
-use super::label::{FunctionRef, Label, Marks, Site};
+use super::label::{Label, Marks};
 use crate::analysis::limits::Limit;
-use crate::rules::models::{CALL, Kinds, Language, States};
+use crate::rules::models::Kinds;
 use crate::syntax::ir::{Constant, Name};
 
 /// Past this many shapes, only those that lead to other code or data are kept.
@@ -22,41 +33,6 @@ const FEW_LABELS: usize = Limit::HarmlessLabels.most();
 
 /// Stands for an unknown part of a built text.
 pub const HOLE: char = '\u{1}';
-
-/// An object of one snapshot. Ids are ordered by age, and hashed by name, so a digest of one holds in other snapshots.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct ObjectId {
-    pub(super) position: u32,
-    pub(super) name: ObjectName,
-}
-
-impl ObjectId {
-    pub fn name(self) -> ObjectName {
-        self.name
-    }
-}
-
-impl Hash for ObjectId {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.name.hash(state);
-    }
-}
-
-/// What facts know an object by. It stays the same while the code that makes the object does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct ObjectName(pub(super) u32);
-
-impl ObjectName {
-    const OF_A_RUN: u32 = 1 << 31;
-
-    pub(super) fn shared(digest: u64) -> Self {
-        Self(digest as u32 & !Self::OF_A_RUN)
-    }
-
-    pub(super) fn of_a_run(count: usize) -> Self {
-        Self(count as u32 | Self::OF_A_RUN)
-    }
-}
 
 /// The default is a value of which nothing is known.
 #[derive(Clone, Debug, Default)]
@@ -106,43 +82,6 @@ pub struct Data {
     pub title: Option<Name>,
 }
 
-/// What becomes known when a value is found true, and when it is found false. `None` cannot happen.
-#[derive(Clone, Debug, Hash)]
-pub struct Truth {
-    pub yes: Option<Known>,
-    pub no: Option<Known>,
-}
-
-impl Truth {
-    pub fn new(yes: Known, no: Known) -> Self {
-        Self { yes: Some(yes), no: Some(no) }
-    }
-
-    pub fn blank() -> Self {
-        Self::new(Known::default(), Known::default())
-    }
-
-    pub fn negated(self) -> Self {
-        Self { yes: self.no, no: self.yes }
-    }
-
-    pub fn join(&self, other: &Self) -> Self {
-        Self {
-            yes: Known::any_of(self.yes.iter().chain(&other.yes)),
-            no: Known::any_of(self.no.iter().chain(&other.no)),
-        }
-    }
-
-    /// The outcomes of a test that is made only once `known` holds.
-    pub fn after(&self, known: &Known) -> Self {
-        Self { yes: self.yes.as_ref().map(|yes| known.and(yes)), no: self.no.as_ref().map(|no| known.and(no)) }
-    }
-
-    pub fn sides(&self) -> impl Iterator<Item = &Known> {
-        self.yes.iter().chain(&self.no)
-    }
-}
-
 #[derive(Clone, Debug, Hash)]
 pub enum Shape {
     Constant(Constant),
@@ -172,121 +111,6 @@ pub enum Probe {
     /// The start that some paths share, in whole folders or in letters.
     SharedFolders,
     SharedLetters,
-}
-
-#[derive(Clone, Debug, Hash)]
-pub struct Closure {
-    pub function: FunctionRef,
-    pub scope: Option<ObjectId>,
-    pub this: Option<Value>,
-    /// The class that it is a method of, for `super`.
-    pub home: Option<ObjectId>,
-    pub bound: Option<Arc<Args>>,
-    /// The function that a project's decorator or wrapper made this one from.
-    pub wraps: Option<Arc<Closure>>,
-    pub wrapped_at: Option<Site>,
-    /// Libraries' decorators and wrappers around it, innermost first.
-    pub layers: Vec<Applied>,
-}
-
-impl Closure {
-    /// A module's top level, as a function that can be run again.
-    pub fn of_module(unit: super::label::UnitId) -> Self {
-        Self::new(unit.body(), None)
-    }
-
-    pub fn new(function: FunctionRef, scope: Option<ObjectId>) -> Self {
-        Self { function, scope, this: None, home: None, bound: None, wraps: None, wrapped_at: None, layers: Vec::new() }
-    }
-
-    pub fn id(&self) -> u64 {
-        digest((self.function, self.scope))
-    }
-
-    /// Itself, then each function that it wraps.
-    pub fn nest(&self) -> impl Iterator<Item = &Self> {
-        std::iter::successors(Some(self), |closure| closure.wraps.as_deref())
-    }
-
-    pub fn innermost(&self) -> &Self {
-        self.nest().last().unwrap_or(self)
-    }
-}
-
-/// A middleware or decorator, and where it was put in place.
-#[derive(Clone, Debug, Hash)]
-pub struct Applied {
-    pub value: Value,
-    pub site: Site,
-}
-
-/// A value from outside the project, known by the members and calls that led to it.
-#[derive(Debug, Hash)]
-pub struct Foreign {
-    pub id: u64,
-    pub parent: Option<Arc<Foreign>>,
-    pub step: Name,
-    /// The arguments, when the step is a call.
-    pub args: Option<Args>,
-    pub language: Language,
-    pub states: States,
-    /// The project's class or object that it is an inherited member of.
-    pub owner: Option<ObjectId>,
-    /// The chain starts at an import or a global, and not at a value that bugb lost track of.
-    pub imported: bool,
-    /// The chain starts at something that the framework gave to the handler.
-    pub live: bool,
-}
-
-impl Foreign {
-    /// Itself, then each step before it.
-    pub fn chain(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Self>> {
-        std::iter::successors(Some(self), |node| node.parent.as_ref())
-    }
-
-    /// The last step that is no call.
-    pub fn name(&self) -> Name {
-        match &self.parent {
-            Some(parent) if self.step == *CALL => parent.name(),
-            _ => self.step,
-        }
-    }
-
-    /// What was called, if this is a call's result, and otherwise itself.
-    pub fn callee(self: &Arc<Self>) -> &Arc<Self> {
-        self.parent.as_ref().filter(|_| self.args.is_some()).unwrap_or(self)
-    }
-}
-
-#[derive(Clone, Debug, Default, Hash)]
-pub struct Args {
-    pub receiver: Value,
-    pub positional: Vec<Value>,
-    pub keywords: Vec<(Name, Value)>,
-    /// What a spread of unknown length holds.
-    pub more: Option<Value>,
-    /// A spread of unknown keywords.
-    pub more_keywords: Option<Value>,
-}
-
-impl Args {
-    pub fn of(positional: impl IntoIterator<Item = Value>) -> Self {
-        Self { positional: positional.into_iter().collect(), ..Self::default() }
-    }
-
-    pub fn keyword(&self, name: Name) -> Option<&Value> {
-        self.keywords.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
-    }
-
-    /// Every argument but the receiver.
-    pub fn values(&self) -> impl Iterator<Item = &Value> {
-        let keywords = self.keywords.iter().map(|(_, value)| value);
-        self.positional.iter().chain(keywords).chain(&self.more).chain(&self.more_keywords)
-    }
-
-    pub fn with_receiver(&self) -> impl Iterator<Item = &Value> {
-        std::iter::once(&self.receiver).chain(self.values())
-    }
 }
 
 impl Shape {
