@@ -54,7 +54,7 @@ pub fn json(value: &impl serde::Serialize) -> String {
     let mut text = text.expect("reports have only string keys");
     // JSON itself escapes only the controls below U+0020. The others can stand nowhere but in strings.
     let unescaped = |c: char| c != '\n' && is_deceptive(c);
-    if text.contains(unescaped) {
+    if (!text.is_ascii() || text.as_bytes().contains(&0x7f)) && text.contains(unescaped) {
         let escape = |c: char| if unescaped(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
         text = text.chars().map(escape).collect();
     }

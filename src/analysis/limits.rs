@@ -22,6 +22,7 @@ limits! {
     MiddlewareSteps: 8_000 "steps for a middleware",
     ErrorHandlerSteps: 2_000 "steps for an error handler",
     ReserveSteps: 10_000 "steps in reserve",
+    CrowdedRoutes: 500 "routes in a program whose handlers each get all of their steps",
     RepeatedSteps: 4_000 "steps in the calls of one function that bring it no new input",
     CallDepth: 24 "calls inside each other",
     Recursion: 8 "levels of recursion that each bring new data",

@@ -40,16 +40,11 @@ pub use surface::{Service, Table};
 pub use unseen::Unseen;
 pub use words::{List as WordList, words as words_of};
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
 use rayon::prelude::*;
 
 use crate::rules::Rules;
 use crate::syntax::facts::Dialect;
-use facts::SnapshotFacts;
-use link::Linked;
 use program::Program;
-use run::{Reuse, Unpacked};
 
 /// The interpreter recurses as the program's imports, calls and expressions nest. Only what it touches is ever committed.
 const STACK_BYTES: usize = 256 << 20;
@@ -102,40 +97,15 @@ pub fn analyse(
     }
     POOL.install(|| {
         let program = Program::new(project, &rules.models);
-        let (Linked { world, plans, loading, resources }, unpacked) = load(&program, earlier);
-        lap("loading modules");
-        if program.is_cancelled() {
-            return Default::default();
-        }
-        let reuse = Reuse::new(earlier, unpacked, &world);
-        lap("checking earlier runs");
-        let (entries, stores) = run::run_snapshot(&world, plans, &reuse);
-        let (archive, work) = reuse.finish(&world);
-        lap("running entry points");
-        let facts = SnapshotFacts { entries, stores, loading, resources };
+        let subprojects = program::subprojects(&program);
+        let programs: Vec<_> = subprojects.par_iter().map(|it| Program::new(it, &rules.models)).collect();
+        let programs: Vec<_> = if programs.is_empty() { vec![&program] } else { programs.iter().collect() };
+        lap("resolving imports");
+        let (facts, archive, work) = run::run_snapshot(&programs, earlier, lap);
         let analysis = if program.is_cancelled() { Analysis::default() } else { audits::audit(&program, &facts) };
         lap("auditing");
-        rayon::join(|| drop(facts), || drop(world));
+        facts.entries.into_par_iter().for_each(drop);
         lap("freeing memory");
         (analysis, archive, work)
     })
-}
-
-/// Loading uses one core. Another decodes what it and the runs will ask for.
-fn load<'a>(program: &'a Program<'a>, earlier: Option<Earlier>) -> (Linked<'a>, Unpacked) {
-    let (is_loading, unpacked) = (AtomicBool::new(true), Unpacked::none_of(earlier));
-    let load = || {
-        let linked = link::load(program);
-        is_loading.store(false, Ordering::Relaxed);
-        linked
-    };
-    let decode = || {
-        let is_wanted = || is_loading.load(Ordering::Relaxed);
-        let own = program.project.units.iter().rev().filter(|unit| unit.role == FileRole::Application);
-        let modules = own.clone().flat_map(|unit| unit.facts.functions.first());
-        modules.take_while(|_| is_wanted()).for_each(|module| _ = module.body());
-        unpacked.fill_while(earlier, is_wanted);
-        own.flat_map(|unit| &unit.facts.functions).take_while(|_| is_wanted()).for_each(|it| _ = it.body());
-    };
-    (rayon::join(load, decode).0, unpacked)
 }

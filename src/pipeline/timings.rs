@@ -56,14 +56,14 @@ pub(super) fn note_parsed(files: usize, of: usize) {
 }
 
 pub(super) fn note_work(work: &Work) {
-    let Work { runs, reused_runs, untracked_runs, steps, reused_steps, .. } = work;
+    let Work { runs, reused_runs, untracked_runs, steps, reused_steps, subprojects, loaded_subprojects, .. } = work;
     with_clock(|clock| {
         let mut note =
             format!("Reused {reused_runs} of {runs} runs of entry points, and {reused_steps} of {steps} steps.");
         if *untracked_runs > 0 {
             let _ = write!(note, " {untracked_runs} of the runs cannot be stored.");
         }
-        clock.notes.push(note);
+        clock.notes.extend([format!("Loaded {loaded_subprojects} of {subprojects} subprojects."), note]);
     });
 }
 

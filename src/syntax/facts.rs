@@ -43,6 +43,8 @@ impl Dialect {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct FileFacts {
+    /// Of the bytes that these facts were read from.
+    pub digest: u64,
     pub functions: Vec<Function>,
     /// Comments and docstrings that hold an `@`, with the comment lines that follow them.
     pub comments: Vec<Comment>,
@@ -57,6 +59,15 @@ pub struct FileFacts {
     pub broken: Vec<Span>,
     /// The file's head says that a tool wrote it.
     pub generated: bool,
+}
+
+impl FileFacts {
+    /// Whether one of its functions [`Function::names`] this. It is quicker than asking each.
+    pub fn names(&self, name: &str) -> bool {
+        let stored = [&[name.len() as u8], name.as_bytes()].concat();
+        let finder = memchr::memmem::Finder::new(&stored);
+        self.functions.iter().any(|function| finder.find(&function.encoded).is_some())
+    }
 }
 
 /// A function whose body is decoded when the interpreter first needs it.
@@ -80,6 +91,10 @@ impl Function {
     /// Whether the body may use this name, told without decoding it.
     pub fn mentions(&self, name: &str) -> bool {
         memchr::memmem::find(&self.encoded, name.as_bytes()).is_some()
+    }
+
+    pub fn mentions_one(&self, names: &aho_corasick::AhoCorasick) -> bool {
+        names.is_match(&self.encoded)
     }
 
     /// The same for a whole name, which is stored after its length.

@@ -53,9 +53,12 @@ fn checked_text(bytes: &[u8], dialect: Dialect) -> Result<String, Unreadable> {
 }
 
 fn read_text(bytes: &[u8], text: String, dialect: Dialect, rules: &Rules) -> Result<FileFacts, Unreadable> {
-    if dialect.is_markup() {
-        return read_markup(&text, dialect, rules);
-    }
+    let facts =
+        if dialect.is_markup() { read_markup(&text, dialect, rules) } else { read_code(bytes, text, dialect, rules) };
+    Ok(FileFacts { digest: xxhash_rust::xxh3::xxh3_64(bytes), ..facts? })
+}
+
+fn read_code(bytes: &[u8], text: String, dialect: Dialect, rules: &Rules) -> Result<FileFacts, Unreadable> {
     let (Reading { dialect, parsed, mut tree, is_respelled }, mut broken) = mend::read(text, dialect)?;
     let written = (is_respelled || !broken.is_empty()).then(|| decode(bytes));
     if let Some(written) = &written {
@@ -113,6 +116,7 @@ fn lower(tree: &Tree, dialect: Dialect, broken: Vec<Span>, markup: Option<Span>)
     let first_code_line = first_code.map_or(whole.end_line + 1, |statement| statement.span().line);
     let comments = comments::collect(tree, dialect);
     Ok(FileFacts {
+        digest: 0,
         functions,
         quoted_shields: comments::quoted_shields(&tree.text, &comments),
         comments,

@@ -66,6 +66,7 @@ mod settings;
 mod shop;
 mod silence;
 mod stand_in;
+mod subprojects;
 mod support;
 mod teaching;
 mod tenants;

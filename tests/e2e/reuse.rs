@@ -35,7 +35,10 @@ fn picker() -> impl FnMut(usize) -> usize {
 
 /// Two applications. `«a¦b»` is a choice, and a file that comes out empty does not exist.
 const APPLICATIONS: [(&str, &str); 18] = [
-    ("web/package.json", r#"{"dependencies": {"express": "4", "ejs": "3"}}"#),
+    (
+        "web/package.json",
+        r#"{"version": "1.«0¦1».0", "scripts": {"start": "node ."}, "dependencies": {"express": "«4¦5»", "ejs": "3"}}"#,
+    ),
     (
         "web/server.js",
         "const express = require('express');

@@ -45,20 +45,31 @@ use entry::Entry;
 pub fn audit(program: &Program, facts: &SnapshotFacts) -> Analysis {
     let mut entries: Vec<_> = facts.entries.par_iter().map(|run| Entry::new(program, run)).collect();
     let unread_marks = neglected_guard::void_unread_marks(program, &mut entries);
-    let (found, described) =
-        rayon::join(|| flaws_of(program, &entries, facts, unread_marks), || description_of(program, &entries, facts));
+    let (mut found, (mut access, described)) = rayon::join(
+        || flows_of(program, &entries, facts, unread_marks),
+        || rayon::join(|| access_of(program, &entries, facts), || description_of(program, &entries, facts)),
+    );
+    found.flaws.append(&mut access.flaws);
+    found.suspects.append(&mut access.suspects);
+    found.protections.append(&mut access.protections);
+    found.newcomers.append(&mut access.newcomers);
     let Analysis { entry_points, postures, judged, lesser, unseen, limits, limits_met, .. } = described;
     Analysis { entry_points, postures, judged, lesser, unseen, limits, limits_met, ..found }
 }
 
 /// Each audit sees what those before it have found.
-fn flaws_of(program: &Program, entries: &[Entry], facts: &SnapshotFacts, flaws: Vec<Flaw>) -> Analysis {
+fn flows_of(program: &Program, entries: &[Entry], facts: &SnapshotFacts, flaws: Vec<Flaw>) -> Analysis {
     let mut analysis = Analysis { flaws, ..Analysis::default() };
     analysis.flaws.extend(neglected_guard::in_inherited_views(program, entries));
     injection::gather(program, entries, &facts.resources, &mut analysis);
     injection::gather_from_loading(program, &facts.loading, &mut analysis);
     stored_input::gather(program, entries, &facts.stores, &mut analysis);
     pages::gather(program, entries, facts, &mut analysis);
+    analysis
+}
+
+fn access_of(program: &Program, entries: &[Entry], facts: &SnapshotFacts) -> Analysis {
+    let mut analysis = Analysis::default();
     // A handler that is known only by its form has callers too, if it asks who they are.
     let has_callers = |entry: &&Entry| match entry.run.declared.standing {
         Standing::Recognised => !entry.point.guards.is_empty(),

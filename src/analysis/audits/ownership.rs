@@ -152,9 +152,7 @@ impl<'r> Owners<'r> {
     /// Whether its rows lie under `other`, which is a resource or a name such as `project_id`.
     pub fn lies_under(&self, resource: &str, other: &str) -> bool {
         let other = self.schema.known_as(&bare_name(other));
-        let points_at = |name: &str| {
-            self.schema.fields_of(name).iter().any(|field| self.schema.target_of(field).as_ref() == Some(&other))
-        };
+        let points_at = |name: &str| self.schema.points_at(name, &other);
         points_at(resource) || self.ancestors(resource).any(points_at)
     }
 

@@ -1,7 +1,9 @@
 //! Lists and names the defences that a flow has passed.
 
+use std::sync::PoisonError;
+
 use crate::analysis::domain::digest;
-use crate::analysis::domain::label::{Event, Moment};
+use crate::analysis::domain::label::{Event, Moment, Site};
 use crate::analysis::facts::{Flow, bears_on};
 use crate::analysis::passage::{Defence, Passage, Weight};
 use crate::analysis::program::{Program, tree};
@@ -21,12 +23,12 @@ pub struct Meeting<'m> {
 pub fn passage(program: &Program, flow: &Flow, value: String, weigh: impl Fn(&mut Defence, &Meeting)) -> Passage {
     let mut defences: Vec<Defence> = Vec::new();
     for (at, weight, kinds) in meetings(flow) {
-        let (path, body) = (at.site.function.unit.0, || program.function(at.site.function).body());
+        let path = at.site.function.unit.0;
         let mut tests = Vec::new();
         if at.site == flow.at.site {
             tests.push((at.site.span, flow.callee.to_string()));
-        } else if let Some(expr) = tree::expr_at(&body().statements, at.site.span) {
-            tests_in(body(), expr, &mut tests);
+        } else {
+            tests = tests_at(program, at.site);
         }
         if tests.is_empty() {
             tests.push((at.site.span, "if".to_owned()));
@@ -76,6 +78,18 @@ fn meetings(flow: &Flow) -> Vec<(Moment, Weight, Kinds)> {
     let mut all: Vec<_> = events.chain(bare).collect();
     all.sort_by_key(|(_, weight, _)| std::cmp::Reverse(*weight));
     all
+}
+
+/// Many flows pass the same few tests, so each is looked up once.
+fn tests_at(program: &Program, site: Site) -> Vec<(Span, String)> {
+    let known = || program.tests.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(tests) = known().get(&site) {
+        return tests.clone();
+    }
+    let (body, mut tests) = (program.function(site.function).body(), Vec::new());
+    tree::expr_at(&body.statements, site.span).into_iter().for_each(|expr| tests_in(body, expr, &mut tests));
+    known().insert(site, tests.clone());
+    tests
 }
 
 /// The outermost calls and comparisons of an expression.

@@ -139,7 +139,7 @@ fn read_by(entry: &Entry, source: Source, stores: &[Store]) -> Option<Read> {
         let holder = entry.run.seen.accesses[record as usize].resource?;
         return Some(Read { store: Store::column(&holder, source.fields().next()?), path, holder });
     }
-    let store = stores[stored_position(&source)?];
+    let store = stores[entry.run.seen.first_store + stored_position(&source)?];
     Some(Read { store, path, holder: if let Holder::Library(kind, _) = store.holder { kind } else { "memory".into() } })
 }
 

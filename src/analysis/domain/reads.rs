@@ -30,6 +30,8 @@ pub enum Read {
     Markup(u64),
     Links,
     Manifests,
+    /// Where a package is listed, and in which version.
+    Dependency(u64),
     /// All of a unit's facts.
     File(Symbol),
     Function(FunctionKey),

@@ -9,6 +9,7 @@ use super::hurdles::Hurdle;
 use super::reached::{Access, Flow, Neglected};
 use super::resources::Resources;
 use super::stores::{Holder, Store, Write};
+use crate::analysis::domain::digest;
 use crate::analysis::domain::known::{Guards, Passed};
 use crate::analysis::domain::label::{FunctionRef, Origin, Site, Source, UnitId};
 use crate::analysis::limits::Limit;
@@ -111,6 +112,9 @@ pub struct Seen {
     pub cut_calls: FxHashSet<(FunctionRef, FunctionRef)>,
     /// A limit cut off a call that may hold a guard.
     pub starved: bool,
+    /// Its labels count the snapshot's stores from this one.
+    #[serde(skip)]
+    pub first_store: usize,
 }
 
 impl Seen {
@@ -136,10 +140,36 @@ impl Seen {
 }
 
 /// All that the audits know of a snapshot.
+#[derive(Default)]
 pub struct SnapshotFacts {
     pub entries: Vec<EntryFacts>,
     /// The stores that were written, by the positions that labels give them.
     pub stores: Vec<Store>,
     pub loading: Seen,
     pub resources: Resources,
+}
+
+impl SnapshotFacts {
+    /// Adds another subproject's. A file that both hold has its entry points once.
+    pub fn absorb(&mut self, mut other: Self) {
+        let identity = |it: &Declared| (it.handler, it.registration, digest((&it.method, &it.route)));
+        let known: FxHashSet<_> = self.entries.iter().map(|entry| identity(&entry.declared)).collect();
+        other.entries.retain(|entry| !known.contains(&identity(&entry.declared)));
+        drop_reached(&mut self.entries, &other.entries);
+        drop_reached(&mut other.entries, &self.entries);
+        other.entries.iter_mut().for_each(|entry| entry.seen.first_store = self.stores.len());
+        self.entries.append(&mut other.entries);
+        self.stores.append(&mut other.stores);
+        self.loading.take_flows_of(other.loading);
+        self.resources.absorb(other.resources);
+    }
+}
+
+/// A handler is known only by its form while no route reaches it, and another subproject's route may.
+fn drop_reached(entries: &mut Vec<EntryFacts>, others: &[EntryFacts]) {
+    let routes = || others.iter().filter(|other| other.declared.standing == Standing::Declared);
+    entries.retain(|entry| {
+        let function = entry.declared.function.filter(|_| entry.declared.standing == Standing::Recognised);
+        function.is_none_or(|function| routes().all(|route| !route.seen.called.contains(&function)))
+    });
 }

@@ -1,7 +1,10 @@
 //! What the project's schemas say of each stored resource.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::output::Place;
@@ -14,6 +17,9 @@ pub struct Resources {
     aliases: BTreeMap<String, String>,
     /// The resources whose rows a library's base class makes the users.
     accounts: BTreeSet<String>,
+    /// What the fields of each resource point at. It is worked out when an audit first asks.
+    #[serde(skip)]
+    targets: OnceLock<BTreeMap<String, BTreeSet<String>>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -34,6 +40,19 @@ impl Field {
 
 /// One spelling for `Note`, `notes`, `NoteModel` and `noteRepository`.
 pub fn normal_name(name: &str) -> String {
+    thread_local!(static KNOWN: Spellings = Spellings::default());
+    KNOWN.with(|known| remembered(known, name, without_endings))
+}
+
+type Spellings = RefCell<FxHashMap<String, String>>;
+
+/// The audits ask about the same few names for every route.
+fn remembered(known: &Spellings, name: &str, spell: fn(&str) -> String) -> String {
+    let found = known.borrow().get(name).cloned();
+    found.unwrap_or_else(|| known.borrow_mut().entry(name.to_owned()).or_insert_with(|| spell(name)).clone())
+}
+
+fn without_endings(name: &str) -> String {
     let mut words = words::words(name);
     while words.len() > 1 && words.last().is_some_and(|last| WORDS.resource_suffix.has(last)) {
         words.pop();
@@ -44,19 +63,35 @@ pub fn normal_name(name: &str) -> String {
 
 /// One spelling for `project`, `project_id`, `projectId` and `project__id__in`.
 pub fn bare_name(column: &str) -> String {
+    thread_local!(static KNOWN: Spellings = Spellings::default());
+    KNOWN.with(|known| remembered(known, column, without_key_words))
+}
+
+fn without_key_words(column: &str) -> String {
     let words = words::words(column).into_iter().filter(|word| !words::names_key(word) && word != "in");
     normal_name(&words.collect::<Vec<_>>().join("_"))
 }
 
 /// Unlike a key, the schema must tell `UserCollection` from `User`.
 fn declared_name(name: &str) -> String {
-    let words = words::words(name);
-    if words.last().is_some_and(|last| WORDS.noun_suffix.has(last)) { words.concat() } else { normal_name(name) }
+    let is_noun = |last: &str| WORDS.noun_suffix.iter().any(|suffix| last.eq_ignore_ascii_case(&suffix));
+    if words::split(name).last().is_some_and(is_noun) { words::words(name).concat() } else { normal_name(name) }
 }
 
 impl Resources {
     pub fn add(&mut self, resource: &str, field: Field) {
         self.fields.entry(declared_name(resource)).or_default().push(field);
+    }
+
+    /// Adds another subproject's, which may have read the same schemas.
+    pub fn absorb(&mut self, other: Self) {
+        for (resource, mut fields) in other.fields {
+            let known = self.fields.entry(resource).or_default();
+            fields.retain(|field| known.iter().all(|it| (&it.name, &it.place) != (&field.name, &field.place)));
+            known.append(&mut fields);
+        }
+        self.aliases.extend(other.aliases);
+        self.accounts.extend(other.accounts);
     }
 
     pub fn add_alias(&mut self, alias: &str, resource: &str) {
@@ -100,6 +135,13 @@ impl Resources {
             (words::names_key(&field.name) && self.fields.contains_key(&name)).then_some(name)
         };
         field.target.as_ref().map(|target| self.known_as(target)).or_else(spelled)
+    }
+
+    pub fn points_at(&self, resource: &str, target: &str) -> bool {
+        let targets_of = |fields: &[Field]| fields.iter().filter_map(|field| self.target_of(field)).collect();
+        let targets =
+            self.targets.get_or_init(|| self.fields.iter().map(|(name, it)| (name.clone(), targets_of(it))).collect());
+        targets.get(&self.known_as(resource)).is_some_and(|targets| targets.contains(target))
     }
 
     /// The resource that a query's column points at.

@@ -263,7 +263,7 @@ impl<'a> Search<'a> {
             Test::Package { name, from } => self
                 .program
                 .modules
-                .manifests
+                .dependencies
                 .major_version(&call.function.unit.0, name)
                 .is_some_and(|major| major >= *from),
             // Only running the set-up code shows how a switch stands.

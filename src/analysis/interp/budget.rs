@@ -41,6 +41,10 @@ pub struct Budget {
     /// The steps that were taken from the reserve for inputs, and from that for the caller and for records.
     reserve_steps: u32,
     pub caller_steps: u32,
+    /// How many times the limits on its steps are halved.
+    pub halvings: u32,
+    /// It is for a middleware, a page or a store.
+    pub has_small_reserves: bool,
     /// The data that each recursive function in progress has been given.
     pub explored: FxHashSet<(FunctionRef, u64)>,
     /// How many lookups were given up.
@@ -67,6 +71,8 @@ impl Budget {
             limit,
             reserve_steps: 0,
             caller_steps: 0,
+            halvings: 0,
+            has_small_reserves: false,
             explored: FxHashSet::default(),
             cut_lookups: 0,
         }
@@ -74,9 +80,25 @@ impl Budget {
 
     /// Only a handler's own run has the whole of each reserve, since a route may have a dozen other stages.
     pub fn shrink_reserves(&mut self) {
-        let spent = |reserve: Limit| reserve.count().saturating_sub(Limit::SideReserveSteps.count());
-        self.reserve_steps = self.reserve_steps.max(spent(Limit::ReserveSteps));
-        self.caller_steps = self.caller_steps.max(spent(Limit::CallerSteps));
+        if !std::mem::replace(&mut self.has_small_reserves, true) {
+            (self.reserve_steps, self.caller_steps) = (0, 0);
+        }
+    }
+
+    /// The limit that holds in place of this one.
+    fn in_force(&self, limit: Limit) -> Limit {
+        let is_reserve = matches!(limit, Limit::ReserveSteps | Limit::CallerSteps);
+        if is_reserve && self.has_small_reserves { Limit::SideReserveSteps } else { limit }
+    }
+
+    pub fn steps_in(&self, limit: Limit) -> u32 {
+        self.in_force(limit).count() >> self.halvings
+    }
+
+    /// What the coverage calls a limit that was met.
+    pub fn named(&self, limit: Limit) -> Limit {
+        let is_halved = matches!(limit, Limit::Steps | Limit::StoreSteps | Limit::ReserveSteps | Limit::CallerSteps);
+        if is_halved && self.halvings > 0 { Limit::CrowdedRoutes } else { self.in_force(limit) }
     }
 
     /// The steps that were taken from a reserve. Any other limit has none.

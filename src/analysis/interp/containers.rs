@@ -54,9 +54,9 @@ impl<P: Parts> Machine<'_, P> {
                 list.unsure_from.get_or_insert(list.items.len());
             }
             match self.exact_items(source).map(<[Value]>::to_vec) {
-                Some(items) => items.into_iter().for_each(|item| self.heap.edit(target).push(item)),
+                Some(items) => self.push_all(target, items),
                 None if source.objects().any(|id| self.heap.get(id).is_list()) && source.labels().is_empty() => {
-                    self.flatten(source, 1).into_iter().for_each(|item| self.heap.edit(target).push(item));
+                    self.push_all(target, self.flatten(source, 1));
                 }
                 None => {
                     // An unknown run of elements keeps its place, which decides what `--` protects.
@@ -93,6 +93,12 @@ impl<P: Parts> Machine<'_, P> {
             }
             self.heap.edit(target).parents.insert(0, source.clone());
         }
+    }
+
+    fn push_all(&mut self, list: ObjectId, items: Vec<Value>) {
+        self.owe(items.len() as u32);
+        let list = self.heap.edit(list);
+        items.into_iter().for_each(|item| list.push(item));
     }
 
     pub(super) fn copy(&mut self, sources: &[Value]) -> Value {

@@ -84,7 +84,7 @@ impl<P: Parts> Machine<'_, P> {
         search.found
     }
 
-    fn owe(&self, looks: u32) {
+    pub(super) fn owe(&self, looks: u32) {
         let steps = looks.saturating_sub(Limit::FreeLooks.count()) / Limit::LooksInAStep.count();
         self.budget.owed.set(self.budget.owed.get().saturating_add(steps));
     }

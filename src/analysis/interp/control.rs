@@ -80,7 +80,9 @@ impl<'a, P: Parts> Machine<'a, P> {
             () if self.follows_stores() => Limit::StoreSteps,
             () => Limit::Steps,
         };
-        (self.site, self.budget.steps, self.budget.ceiling, self.alive) = (site, 0, self.budget.limit.count(), true);
+        self.budget.halvings = self.world.map_or(0, |world| world.halvings);
+        self.budget.ceiling = self.budget.steps_in(self.budget.limit);
+        (self.site, self.budget.steps, self.alive) = (site, 0, true);
         if self.is_side_run() {
             self.budget.shrink_reserves();
         }
@@ -88,7 +90,10 @@ impl<'a, P: Parts> Machine<'a, P> {
 
     pub fn renew_budget_for_layer(&mut self, site: Site) {
         self.renew_budget(site);
-        (self.budget.ceiling, self.budget.limit) = (Limit::MiddlewareSteps.count(), Limit::MiddlewareSteps);
+        // Its guards serve many routes, and are looked for only in the first run.
+        self.budget.halvings *= u32::from(self.follows_stores());
+        (self.budget.ceiling, self.budget.limit) =
+            (self.budget.steps_in(Limit::MiddlewareSteps), Limit::MiddlewareSteps);
         self.budget.shrink_reserves();
     }
 
@@ -102,6 +107,7 @@ impl<'a, P: Parts> Machine<'a, P> {
 
     /// An input has met the limit. The report names the handler or the middleware, or else the set-up code.
     pub fn note_limit(&self, limit: Limit) {
+        let limit = self.budget.named(limit);
         let callees = || activations(&self.stack).map(|call| call.callee).filter(|_| !self.is_loading());
         let named = callees().find(|callee| self.handler == Some(*callee)).or_else(|| callees().last());
         self.journal.note_limit(named.map_or(self.site, |callee| self.program.site(callee)), limit);

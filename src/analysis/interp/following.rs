@@ -30,6 +30,11 @@ pub(super) enum Decision {
     Skip,
 }
 
+/// A value that may be this many things is one that bugb has lost track of, and no decorator's function.
+pub(super) fn is_few(value: &Value) -> bool {
+    value.shapes().len() < Limit::Shapes.most()
+}
+
 impl<P: Parts> Machine<'_, P> {
     pub(super) fn has_budget(&self) -> bool {
         self.budget.steps < if self.is_loading() { Limit::ModuleSteps } else { Limit::IndirectRunSteps }.count()
@@ -164,7 +169,7 @@ impl<P: Parts> Machine<'_, P> {
     fn cut_off(&mut self, closure: &Closure, limit: Limit) -> Decision {
         self.note_limit(limit);
         if !self.is_loading() {
-            self.journal.note_met(closure.function, limit);
+            self.journal.note_met(closure.function, self.budget.named(limit));
             self.leave_unread(closure);
         }
         Decision::Skip
@@ -198,7 +203,8 @@ impl<P: Parts> Machine<'_, P> {
 
     fn is_wasteful(&self, closure: &Closure, args: &Args) -> bool {
         let wasted = self.budget.waste.get(&closure.function).copied().unwrap_or(0);
-        let is_given_code = || args.values().any(|value| value.is_function() || self.class_info(value).is_some());
+        let is_given_code =
+            || args.values().any(|value| is_few(value) && (value.is_function() || self.class_info(value).is_some()));
         if self.is_loading() { wasted > MAX_WASTE_LOADING && !is_given_code() } else { wasted > MAX_WASTE }
     }
 
@@ -215,7 +221,7 @@ impl<P: Parts> Machine<'_, P> {
         let budget = &self.budget;
         let is_deep = interest == budget.interest
             && (budget.interest_depth >= depth || budget.steps.saturating_sub(budget.interest_since) > own_steps);
-        recursion == 0 && !is_deep && budget.steps < steps
+        recursion == 0 && !is_deep && budget.steps < steps >> budget.halvings
     }
 
     /// Whether the run follows only a page's data or a store's contents, and so needs to find no guard.
@@ -232,7 +238,11 @@ impl<P: Parts> Machine<'_, P> {
     }
 
     fn has_steps_in(&self, reserve: Limit) -> bool {
-        if self.budget.limit == reserve { !self.is_exhausted() } else { self.budget.spent(reserve) < reserve.count() }
+        if self.budget.limit == reserve {
+            !self.is_exhausted()
+        } else {
+            self.budget.spent(reserve) < self.budget.steps_in(reserve)
+        }
     }
 
     /// Does work whose steps must not starve the rest of the run.
@@ -248,7 +258,7 @@ impl<P: Parts> Machine<'_, P> {
         let outer = (budget.steps, budget.ceiling, budget.limit, budget.interest_since);
         budget.charge(budget.limit);
         (budget.steps, budget.interest_since) = (budget.spent(reserve), budget.spent(reserve));
-        (budget.ceiling, budget.limit) = (reserve.count(), reserve);
+        (budget.ceiling, budget.limit) = (budget.steps_in(reserve), reserve);
         let was_far = self.journal.is_far;
         self.journal.is_far |= reserve == Limit::CallerSteps;
         let result = run(self);

@@ -350,12 +350,15 @@ impl<'a, P: Parts> Machine<'a, P> {
             self.program.language(closure.function.unit) == node.language
                 && (takes_request || !self.names_request(self.program.function(closure.function).outline.first_param))
         };
-        let candidates: Vec<_> = candidates.iter().filter(fits).collect();
-        let is_distinct = words::words(&node.step).len() > 1 || (candidates.len() == 1 && node.states.is_empty());
-        if !is_distinct
-            || candidates.is_empty()
+        let has_several_words = words::split(&node.step).nth(1).is_some();
+        let most = if has_several_words { Limit::Namesakes.most() } else { 1 };
+        if (!has_several_words && !node.states.is_empty())
             || !args.values().any(|value| self.interest_of(value, 2) == Interest::Input)
         {
+            return None;
+        }
+        let candidates: Vec<_> = candidates.iter().filter(fits).take(most + 1).collect();
+        if candidates.is_empty() || (!has_several_words && candidates.len() > 1) {
             return None;
         }
         if candidates.len() > Limit::Namesakes.most() {

@@ -73,11 +73,14 @@ impl<P: Parts> Machine<'_, P> {
     /// Its steps are counted apart, so that it does not starve the tests on its decorator's other paths.
     fn follow_handler(&mut self, closure: &Closure, args: &Args, callback: bool) -> Value {
         let outer = (self.budget.steps, self.budget.caller_steps, self.budget.ceiling, self.budget.limit);
+        let shares = (self.budget.halvings, self.budget.has_small_reserves);
+        self.budget.has_small_reserves &= self.is_side_run();
         self.renew_budget(self.site);
         self.budget.caller_steps = 0;
         self.journal.branches_at_start = self.branches;
         let result = self.call_if_worth(closure, args, callback, Interest::Input);
         (self.budget.steps, self.budget.caller_steps, self.budget.ceiling, self.budget.limit) = outer;
+        (self.budget.halvings, self.budget.has_small_reserves) = shares;
         result
     }
 }

@@ -65,7 +65,7 @@ impl<P: Parts> Machine<'_, P> {
     fn family(&mut self, class: ObjectId) -> Option<Family> {
         let info = self.heap.get(class).class()?.clone();
         let unit = info.site.function.unit;
-        if self.program.unit(unit).role == FileRole::Test {
+        if self.program.role(unit) == FileRole::Test {
             return None;
         }
         let lineage = self.lineage(class);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::budget::Remembered;
-use super::following::MAX_WASTE;
+use super::following::{MAX_WASTE, is_few};
 use super::machine::{AccessHooks, LinkHooks, Machine, Parts, TaintHooks};
 use crate::analysis::domain::digest;
 use crate::analysis::domain::heap::Object;
@@ -78,7 +78,7 @@ impl<P: Parts> Machine<'_, P> {
         let gained = self.known.since(&mark.known);
         let worked = mark.work != self.access.work() + self.taint.tally().flows;
         let shows = match self.is_loading() {
-            true => mark.declared != self.link.declared() || result.is_function(),
+            true => mark.declared != self.link.declared() || (result.is_function() && is_few(result)),
             false => worked || !gained.guards.is_empty() || !self.alive || result.truth().is_some(),
         };
         // However many routes an application declares, each is worth its steps.

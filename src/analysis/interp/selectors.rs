@@ -81,10 +81,12 @@ impl<P: Parts> Machine<'_, P> {
                 self.has_property(value, *is)
                     && (named.is_empty() || self.flatten(value, 2).iter().any(|it| is_named(it, named)))
             }),
-            Test::Package { name, from } => {
-                let path = &self.program.unit(self.site.function.unit).path;
-                self.program.modules.manifests.major_version(path, name).is_some_and(|major| major >= *from)
-            }
+            Test::Package { name, from } => self
+                .program
+                .modules
+                .dependencies
+                .major_version(&self.site.function.unit.0, name)
+                .is_some_and(|major| major >= *from),
             Test::Any(conditions) => self.any_holds(conditions, args),
             Test::Switch(id) => self.is_switched_on(*id),
         };

@@ -10,6 +10,7 @@ use crate::analysis::domain::heap::SharedHeap;
 use crate::analysis::domain::label::{FunctionRef, Site, UnitId};
 use crate::analysis::domain::reads::{Goal, Read, Table, Watched};
 use crate::analysis::domain::value::{Closure, ObjectId, Value};
+use crate::analysis::limits::Limit;
 use crate::analysis::program::Program;
 use crate::rules::models::wiring::ErrorHandler;
 use crate::syntax::ir::Name;
@@ -23,6 +24,8 @@ pub struct World<'a> {
     /// The project's methods and exported functions by name, for calls that nothing else resolves.
     pub(super) by_name: Table<Name, Vec<Arc<Closure>>>,
     pub(super) references: Watched<ReferenceCache>,
+    /// How many times its handlers' steps are halved. The key of each run holds it.
+    pub halvings: u32,
 }
 
 impl<'a> World<'a> {
@@ -39,7 +42,13 @@ impl<'a> World<'a> {
             definitions: Watched::untracked(definitions),
             modules,
             references: Watched::untracked(ReferenceCache::default()),
+            halvings: 0,
         }
+    }
+
+    /// Each route pays for all that it calls, so only fewer steps keep a program with very many routes within a push's time.
+    pub fn serving(self, routes: usize) -> Self {
+        Self { halvings: (routes.saturating_sub(1) / Limit::CrowdedRoutes.most()).min(2) as u32, ..self }
     }
 
     pub fn classes(&self) -> &[ObjectId] {
@@ -53,7 +62,7 @@ impl<'a> World<'a> {
     /// A fingerprint of what a run finds here when it makes this read.
     pub fn answer(&self, read: Read) -> u64 {
         // Name each new field here. One that runs can reach must note its reads: make it a `Table` or `Watched`.
-        let Self { program, heap, definitions: _, modules, by_name, references: _ } = self;
+        let Self { program, heap, definitions: _, modules, by_name, references: _, halvings: _ } = self;
         let function = |key| program.function_with(key);
         match read {
             Read::Module(key) => modules.answer(key),

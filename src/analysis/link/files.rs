@@ -31,14 +31,14 @@ pub fn plans(machine: &mut Machine) -> Vec<Plan> {
         .library(Language::JavaScript)
         .file_routes
         .iter()
-        .filter(|row| program.modules.manifests.lists(&row.package))
+        .filter(|row| program.modules.dependencies.lists(&row.package))
     {
         let Ok(pattern) = Regex::new(&row.path.0) else { continue };
         let excluded = row.unless_path.as_ref().and_then(|pattern| Regex::new(&pattern.0).ok());
         for unit in &scripts {
             let path = &program.unit(*unit).path;
             let Some(found) =
-                pattern.captures(path).filter(|_| program.modules.manifests.depends_on(path, &row.package))
+                pattern.captures(path).filter(|_| program.modules.dependencies.depends_on(path, &row.package))
             else {
                 continue;
             };

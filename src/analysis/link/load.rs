@@ -33,7 +33,7 @@ pub fn load<'a>(program: &'a Program<'a>) -> Linked<'a> {
     plans.extend(settings::middleware_plan(&mut machine, &plans));
     plans.extend(files::plans(&mut machine));
     let (resources, loading) = (declared_resources(&mut machine), take_seen(&mut machine));
-    Linked { world: machine.into_world(), plans, loading, resources }
+    Linked { world: machine.into_world().serving(plans.len()), plans, loading, resources }
 }
 
 /// The files to load, packages before what is in them. A test's mocks and patches must not reach the application.

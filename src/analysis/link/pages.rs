@@ -50,7 +50,7 @@ pub(super) fn plans(world: &World) -> Vec<Plan> {
 /// The functions that may read the page's address. Their file uses every name on the way to it, and they use the one that holds it.
 pub(super) fn address_readers(program: &Program, unit: &Unit) -> Vec<FunctionId> {
     let (functions, mut answers) = (&unit.facts.functions, FxHashMap::default());
-    let mut is_used = |name: &Name| *answers.entry(*name).or_insert_with(|| functions.iter().any(|it| it.names(name)));
+    let mut is_used = |name: &Name| *answers.entry(*name).or_insert_with(|| unit.facts.names(name));
     let ways = program.library(Language::JavaScript).page_words.iter().filter(|names| names.iter().all(&mut is_used));
     let holders: Vec<_> = ways.filter_map(|names| names.get(names.len().saturating_sub(2))).collect();
     (0..).zip(functions).filter(|(_, it)| holders.iter().any(|name| it.names(name))).map(|(id, _)| id).collect()
@@ -77,9 +77,10 @@ pub(super) fn address_hooks(program: &Program) -> Vec<Name> {
 /// The functions that may send the browser elsewhere, in a file that calls one of those hooks.
 pub(super) fn leavers<'h>(unit: &Unit, hooks: impl FnOnce() -> &'h [Name]) -> Vec<FunctionId> {
     let functions = &unit.facts.functions;
-    let leaves = |it: &Function| WORDS.leaving_name.iter().any(|name| it.names(&name));
+    let used: Vec<_> = WORDS.leaving_name.iter().filter(|name| unit.facts.names(name)).collect();
+    let leaves = |it: &Function| used.iter().any(|name| it.names(name));
     let found: Vec<_> = (0..).zip(functions).filter(|(_, it)| leaves(it)).map(|(id, _)| id).collect();
-    let has_hook = || hooks().iter().any(|hook| functions.iter().any(|it| it.names(hook)));
+    let has_hook = || hooks().iter().any(|hook| unit.facts.names(hook));
     if !found.is_empty() && has_hook() { found } else { Vec::new() }
 }
 

@@ -24,9 +24,13 @@ pub struct Program<'a> {
     units: Watched<FxHashMap<Symbol, (UnitId, &'a Unit)>>,
     pub modules: Modules<'a>,
     /// The form of each guard's condition, which many routes share.
-    pub conditions: Watched<Mutex<FxHashMap<Site, String>>>,
+    pub conditions: Watched<BySite<String>>,
+    /// The tests at each place that a flow has passed, as the code spells them.
+    pub tests: Watched<BySite<Vec<(Span, String)>>>,
     pub markup: MarkupFiles,
 }
+
+type BySite<T> = Mutex<FxHashMap<Site, T>>;
 
 pub fn language_of(dialect: Dialect) -> Language {
     if dialect == Dialect::Python { Language::Python } else { Language::JavaScript }
@@ -42,6 +46,7 @@ impl<'a> Program<'a> {
             units: Watched::untracked(units.map(|(id, unit)| (id.into(), (id, unit))).collect()),
             modules: Modules::new(project),
             conditions: Watched::untracked(Mutex::default()),
+            tests: Watched::untracked(Mutex::default()),
             markup: MarkupFiles::new(project),
         }
     }
@@ -49,16 +54,21 @@ impl<'a> Program<'a> {
     /// A fingerprint of what a run finds here when it makes this read. `None` if the read is not of the program.
     pub fn answer(&self, read: Read) -> Option<u64> {
         // Name each new field here. One that runs can reach must note its reads: make it a `Table` or `Watched`.
-        let Self { project: _, cancel: _, models: _, units, modules, conditions: _, markup } = self;
-        let whole = |(_, Unit { path: _, dialect, role, facts }): &(UnitId, &Unit)| {
-            (*dialect, *role, fingerprint_stored(facts))
-        };
+        let Self { project: _, cancel: _, models: _, units, modules, conditions: _, tests: _, markup } = self;
         Some(match read {
-            Read::File(unit) => fingerprint(units.get(&unit).map(whole)),
+            Read::File(unit) => fingerprint(units.get(&unit)),
             Read::Function(key) => fingerprint(self.function_with(key).map(|it| fingerprint_stored(self.function(it)))),
             Read::Markup(key) => markup.answer(key),
             _ => return modules.answer(read),
         })
+    }
+
+    /// A fingerprint of all that an analysis can find here.
+    pub fn fingerprint(&self) -> u64 {
+        let Project { folder, units, texts, links, doubted_routes, cancel: _ } = *self.project;
+        let schemas: Vec<_> = texts.iter().filter(|(path, _)| !path.ends_with(".json")).collect();
+        let manifests = (self.modules.manifests.fingerprint, self.modules.dependencies.fingerprint);
+        fingerprint((folder, units, schemas, manifests, links, doubted_routes))
     }
 
     /// Once this is true, whatever is worked out may be incomplete, and is dropped.

@@ -21,7 +21,7 @@ pub struct Manifests {
     /// By folder, what its manifests say of bare imports. Every import of every file asks, so it is worked out once.
     compilers: FxHashMap<String, Vec<Aliases>>,
     subpaths: FxHashMap<String, Aliases>,
-    /// Of all their paths and texts.
+    /// Of all that they say about imports. A new version or script leaves it alone.
     pub(super) fingerprint: u64,
 }
 
@@ -37,6 +37,8 @@ struct Aliases {
 /// A `prefix*suffix` or an exact name, with its targets.
 type Pattern = (String, Vec<String>);
 
+/// The keys that this file reads to resolve an import.
+const IMPORT_KEYS: [&str; 8] = ["name", "imports", "exports", "source", "module", "main", "extends", "compilerOptions"];
 const COMPILER_SETTINGS: [&str; 4] = ["tsconfig.json", "jsconfig.json", "tsconfig.app.json", "tsconfig.base.json"];
 
 impl Manifests {
@@ -47,7 +49,8 @@ impl Manifests {
             if let Some(name) = json["name"].as_str().filter(|_| path.ends_with("package.json")) {
                 manifests.workspaces.entry(name.to_owned()).or_insert_with(|| folder_of(path).to_owned());
             }
-            manifests.fingerprint = fingerprint((manifests.fingerprint, path, text));
+            manifests.fingerprint =
+                fingerprint((manifests.fingerprint, path, IMPORT_KEYS.map(|key| json[key].to_string())));
             manifests.files.insert(path.clone(), json);
         }
         for folder in manifests.files.keys().map(|path| folder_of(path)) {
@@ -62,30 +65,19 @@ impl Manifests {
         manifests
     }
 
-    fn packages_above<'a>(&'a self, path: &'a str) -> impl Iterator<Item = (&'a str, &'a Json)> {
-        ancestors(path).filter_map(|folder| Some((folder, self.files.get(&joined(folder, "package.json"))?)))
+    /// The folders below the root whose packages are started or served, and are not written to be imported.
+    pub fn started_packages(&self) -> impl Iterator<Item = &str> {
+        let is_started = |json: &Json| {
+            ["start", "dev", "serve"].iter().any(|script| json["scripts"][script].is_string())
+                && ["exports", "types", "peerDependencies"].iter().all(|key| json[key].is_null())
+        };
+        self.packages().filter(move |(folder, json)| !folder.is_empty() && is_started(json)).map(|(folder, _)| folder)
     }
 
-    pub fn lists(&self, package: &str) -> bool {
-        self.files.keys().any(|path| self.depends_on(path, package))
-    }
-
-    /// Whether a manifest above the file lists the package, or one under it as a scope.
-    pub fn depends_on(&self, path: &str, package: &str) -> bool {
-        let lists =
-            self.packages_above(path).flat_map(|(_, json)| ["dependencies", "devDependencies"].map(|key| &json[key]));
-        let mut names = lists.filter_map(Json::as_object).flat_map(|list| list.keys());
-        names.any(|name| name.strip_prefix(package).is_some_and(|rest| rest.is_empty() || rest.starts_with('/')))
-    }
-
-    /// The lowest major version that the nearest manifest above the file which lists the package allows.
-    pub fn major_version(&self, path: &str, package: &str) -> Option<u32> {
-        let mut lists =
-            self.packages_above(path).flat_map(|(_, json)| ["dependencies", "devDependencies"].map(|key| &json[key]));
-        let range = lists.find_map(|list| list[package].as_str())?;
-        let digits = range.trim_start_matches(['^', '~', '>', '=', 'v', ' ']).split(|c: char| !c.is_ascii_digit());
-        // A tag or a link to a workspace names no version, and is still a dependency.
-        Some(digits.into_iter().next().and_then(|major| major.parse().ok()).unwrap_or(0))
+    /// Each package's folder and manifest.
+    pub(super) fn packages(&self) -> impl Iterator<Item = (&str, &Json)> {
+        let is_package = |path: &str| path.rsplit('/').next() == Some("package.json");
+        self.files.iter().filter(move |(path, _)| is_package(path)).map(|(path, json)| (folder_of(path), json))
     }
 
     /// Paths that a bare import may mean, best first, with no file ending.

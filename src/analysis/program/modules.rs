@@ -3,6 +3,7 @@
 use globset::GlobBuilder;
 use rustc_hash::FxHashMap;
 
+use super::dependencies::Dependencies;
 use super::manifests::Manifests;
 use super::paths::{ancestors, folder_of, joined};
 use super::project::{FileRole, Project, Unit};
@@ -27,6 +28,7 @@ pub struct Modules<'a> {
     files: Watched<&'a [Unit]>,
     links: Watched<&'a [(String, String)]>,
     pub manifests: Watched<Manifests>,
+    pub dependencies: Dependencies,
 }
 
 impl<'a> Modules<'a> {
@@ -40,24 +42,27 @@ impl<'a> Modules<'a> {
             }
         }
         let units = project.units.iter().map(|it| (it.path.as_str(), (UnitId(it.path.as_str().into()), it.role)));
+        let manifests = Manifests::new(&project.texts);
         Self {
+            dependencies: Dependencies::new(&manifests),
             units: Table::new(Read::Path, units.collect()),
             python_folders: Table::new(Read::PythonFolders, python_folders),
             files: Watched::new(Read::Listing, &project.units),
             links: Watched::new(Read::Links, &project.links),
-            manifests: Watched::new(Read::Manifests, Manifests::new(&project.texts)),
+            manifests: Watched::new(Read::Manifests, manifests),
         }
     }
 
     pub(super) fn answer(&self, read: Read) -> Option<u64> {
         // Name each new field here. One that runs can reach must note its reads: make it a `Table` or `Watched`.
-        let Self { units, python_folders, files, links, manifests } = self;
+        let Self { units, python_folders, files, links, manifests, dependencies } = self;
         Some(match read {
             Read::Path(key) => units.answer(key),
             Read::PythonFolders(key) => python_folders.answer(key),
             Read::Listing => files.iter().fold(0, |all, unit| fingerprint((all, &unit.path, unit.role))),
             Read::Links => fingerprint(**links),
             Read::Manifests => manifests.fingerprint,
+            Read::Dependency(key) => dependencies.answer(key),
             _ => return None,
         })
     }

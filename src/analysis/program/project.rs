@@ -1,11 +1,14 @@
 //! The analysis's whole input.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crate::syntax::facts::{Dialect, FileFacts};
 
 #[derive(Default)]
 pub struct Project {
+    /// The folder of the package that it is narrowed to. Otherwise it is empty.
+    pub folder: String,
     /// Sorted by path.
     pub units: Vec<Unit>,
     /// The path and text of each file that [`Project::reads_as_text`], sorted by path.
@@ -18,6 +21,14 @@ pub struct Project {
     pub cancel: super::Cancel,
 }
 
+impl Hash for Unit {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Self { path, dialect, role, facts } = self;
+        (path, dialect, role, facts.digest).hash(state);
+    }
+}
+
+#[derive(Clone)]
 pub struct Unit {
     /// From the root, with `/` between its parts.
     pub path: String,

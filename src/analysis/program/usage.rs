@@ -87,12 +87,12 @@ fn served(project: &Project, modules: &Modules, rules: &Rules, is_own: impl Fn(&
     }
     let rows = rules.models.of(Language::JavaScript).file_routes.iter();
     let mut served = Vec::new();
-    for row in rows.filter(|row| row.directive.is_none() && modules.manifests.lists(&row.package)) {
+    for row in rows.filter(|row| row.directive.is_none() && modules.dependencies.lists(&row.package)) {
         let Ok(pattern) = Regex::new(&row.path.0) else { continue };
         let is_served = |unit: &Unit| {
             let is_in_own_folder = |start| is_own(&format!("{}/index.js", &unit.path[..start]));
             pattern.find(&unit.path).is_some_and(|found| is_in_own_folder(found.start()))
-                && modules.manifests.depends_on(&unit.path, &row.package)
+                && modules.dependencies.depends_on(&unit.path, &row.package)
                 && may_export(unit)
         };
         served.extend(candidates.iter().filter(|(_, unit)| is_served(unit)).map(|(at, _)| at));

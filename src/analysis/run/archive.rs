@@ -1,18 +1,38 @@
 //! The runs of one snapshot, each with what it read, in the form in which they outlive the process.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::stores::Further;
 use crate::analysis::domain::reads::Read;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Archive {
+    /// By each subproject's folder.
+    pub(super) volumes: BTreeMap<String, Arc<Volume>>,
+}
+
+/// The runs of one subproject.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Volume {
     /// What the runs read. Runs share most of it, so each read is listed, and later answered, once.
     pub(super) rows: Vec<Row>,
     /// How many rows there were when the unused ones were last dropped.
     pub(super) rows_in_use: usize,
     pub(super) runs: Vec<Arc<StoredRun>>,
+    pub(super) contents: Option<Contents>,
+}
+
+/// What a subproject came to, with each run named by its key. It spares loading one whose inputs are the same.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Contents {
+    pub inputs: u64,
+    pub first: Vec<u64>,
+    pub further: Vec<Option<Further<u64>>>,
+    #[serde(with = "serde_bytes")]
+    pub summary: Vec<u8>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -39,15 +59,22 @@ impl Archive {
 
     /// It holds the runs whose facts `may_keep`, for as long as they fit into about `most` bytes.
     pub fn to_bytes(&self, most: usize, may_keep: impl Fn(&[u8]) -> bool) -> Option<Vec<u8>> {
-        let mut left = most.checked_sub(size_of_val(&self.rows[..]))?;
-        let fits = |run: &&Arc<StoredRun>| {
-            let size = size_of::<StoredRun>() + run.rows.0.len() + run.facts.len();
-            left.checked_sub(size).inspect(|rest| left = *rest).is_some()
+        let mut left = most.checked_sub(self.volumes.values().map(|it| size_of_val(&it.rows[..])).sum())?;
+        let mut fits = |size: usize, facts: &[u8]| {
+            may_keep(facts) && left.checked_sub(size + facts.len()).inspect(|rest| left = *rest).is_some()
         };
-        let runs: Vec<_> = self.runs.iter().filter(|run| may_keep(&run.facts)).filter(fits).collect();
-        postcard::to_stdvec(&(&self.rows, self.rows_in_use, runs)).ok()
+        let mut volumes = BTreeMap::new();
+        for (folder, volume) in &self.volumes {
+            let Volume { rows, rows_in_use, runs, contents } = &**volume;
+            let contents = contents.as_ref().filter(|it| fits(2 * size_of_val(&it.first[..]), &it.summary));
+            let runs = runs.iter().filter(|run| fits(size_of::<StoredRun>() + run.rows.0.len(), &run.facts));
+            volumes.insert(folder, (rows, rows_in_use, runs.collect::<Vec<_>>(), contents));
+        }
+        postcard::to_stdvec(&volumes).ok()
     }
+}
 
+impl Volume {
     /// Drops the rows that no run reads, once enough were added for that to be worth renumbering the rest.
     pub(super) fn tidy(&mut self) {
         if self.rows.len() <= self.rows_in_use + self.rows_in_use / 4 {

@@ -44,7 +44,7 @@ pub fn run_all<'a>(world: &'a World<'a>, plans: Vec<&Plan>, written: &'a [Store]
     let (mut machine, mut reads) = (Machine::over(world), Reads::default());
     record(&mut reads, || machine.assume_written(written));
     // The label of a store's contents holds the place where the machine starts.
-    let stores = reuse.key((written, (!written.is_empty()).then_some(machine.site)));
+    let stores = reuse.key((world.halvings, written, (!written.is_empty()).then_some(machine.site)));
     let (mut runs, due): (Vec<_>, Vec<_>) = plans.into_par_iter().enumerate().partition_map(|(order, plan)| {
         let key = reuse.key((plan, stores));
         reuse.take(key).map_or(Either::Right(Due { order, key, plan }), |facts| Either::Left((order, facts)))

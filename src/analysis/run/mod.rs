@@ -7,9 +7,11 @@ mod entry;
 mod pages;
 mod reuse;
 mod snapshot;
+mod stores;
+mod subproject;
 mod views;
 
 pub use alone::{load_alone, run_alone};
 pub use archive::Archive;
-pub use reuse::{Earlier, Reuse, Unpacked, Work};
+pub use reuse::{Earlier, Work};
 pub use snapshot::run_snapshot;

@@ -8,21 +8,30 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::archive::{Archive, Positions, Row, StoredRun};
+use super::archive::{Archive, Contents, Positions, Row, StoredRun, Volume};
 use crate::analysis::domain::reads::{Read, Reads};
 use crate::analysis::domain::{fingerprint, sharing};
 use crate::analysis::facts::EntryFacts;
 use crate::analysis::interp::World;
 
-/// The runs that an analysis may take over.
-#[derive(Clone, Copy)]
-pub struct Earlier<'a> {
-    pub archive: &'a Archive,
+/// The runs that an analysis may take over: all of them, or one subproject's.
+pub struct Earlier<'a, A = Archive> {
+    pub archive: &'a A,
     /// A digest of the project's own rules.
     pub rules: &'a [u8],
     /// Make every run all the same, and compare it with the one that would have been taken.
     pub is_checked: bool,
 }
+
+impl<A> Clone for Earlier<'_, A> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<A> Copy for Earlier<'_, A> {}
+
+pub type EarlierVolume<'a> = Earlier<'a, Arc<Volume>>;
 
 /// What the runs of an analysis came to. An entry point that reads a store has more than one.
 #[derive(Default)]
@@ -33,6 +42,8 @@ pub struct Work {
     pub untracked_runs: usize,
     pub steps: u64,
     pub reused_steps: u64,
+    pub subprojects: usize,
+    pub loaded_subprojects: usize,
     /// The entry points whose earlier run seemed to hold, and differs from a new one.
     pub mismatches: Vec<String>,
 }
@@ -41,11 +52,11 @@ pub struct Work {
 pub struct Unpacked(Vec<Mutex<Option<EntryFacts>>>);
 
 impl Unpacked {
-    pub fn none_of(earlier: Option<Earlier>) -> Self {
+    pub fn none_of(earlier: Option<EarlierVolume>) -> Self {
         Self(earlier.iter().flat_map(|it| &it.archive.runs).map(|_| Mutex::default()).collect())
     }
 
-    pub fn fill_while(&self, earlier: Option<Earlier>, is_wanted: impl Fn() -> bool) {
+    pub fn fill_while(&self, earlier: Option<EarlierVolume>, is_wanted: impl Fn() -> bool) {
         let runs = earlier.iter().flat_map(|it| &it.archive.runs).zip(&self.0);
         runs.take_while(|_| is_wanted()).for_each(|(run, slot)| *locked(slot) = sharing::decode(&run.facts));
     }
@@ -57,8 +68,14 @@ pub struct Ran {
     stored: Arc<StoredRun>,
 }
 
+impl Ran {
+    pub fn key(&self) -> u64 {
+        self.stored.key
+    }
+}
+
 pub struct Reuse<'a> {
-    earlier: Option<Earlier<'a>>,
+    earlier: Option<EarlierVolume<'a>>,
     unpacked: Unpacked,
     /// By key, the position of each earlier run whose reads all have their old answers.
     holding: FxHashMap<u64, usize>,
@@ -82,16 +99,22 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl<'a> Reuse<'a> {
     /// With nothing `earlier`, it keeps no facts.
-    pub fn new(earlier: Option<Earlier<'a>>, unpacked: Unpacked, world: &World) -> Self {
-        let (old_rows, runs) = earlier.map_or((&[][..], &[][..]), |it| (&it.archive.rows[..], &it.archive.runs[..]));
+    pub fn new(earlier: Option<EarlierVolume<'a>>, unpacked: Unpacked) -> Self {
+        Self { earlier, unpacked, holding: FxHashMap::default(), next: Mutex::default() }
+    }
+
+    /// Finds the earlier runs that hold in this world.
+    pub fn check(&mut self, world: &World) {
+        let (old_rows, runs) =
+            self.earlier.map_or((&[][..], &[][..]), |it| (&it.archive.rows[..], &it.archive.runs[..]));
         let (rows, positions) = rayon::join(
             || answered(old_rows.par_iter().map(|row| row.read), world),
             || old_rows.iter().enumerate().map(|(at, row)| (row.read, at)).collect(),
         );
         let is_same: Vec<_> = rows.iter().zip(old_rows).map(|(now, then)| now.answer == then.answer).collect();
         let holds = |(_, run): &(usize, &Arc<StoredRun>)| run.rows.iter().all(|at| is_same[at]);
-        let holding = runs.par_iter().enumerate().filter(holds).map(|(at, run)| (run.key, at)).collect();
-        Self { earlier, unpacked, holding, next: Mutex::new(Next { rows, positions, ..Next::default() }) }
+        self.holding = runs.par_iter().enumerate().filter(holds).map(|(at, run)| (run.key, at)).collect();
+        self.next = Mutex::new(Next { rows, positions, ..Next::default() });
     }
 
     /// `given` is all that a run is given.
@@ -141,17 +164,17 @@ impl<'a> Reuse<'a> {
         move |run| !wanted.is_empty() && run.stored.rows.iter().any(|at| wanted.contains(&at))
     }
 
-    pub fn finish(self, world: &World) -> (Option<Archive>, Work) {
+    pub fn finish(self, world: &World, contents: Option<Contents>) -> (Option<Volume>, Work) {
         let Next { mut rows, new_reads, runs, work, .. } =
             self.next.into_inner().unwrap_or_else(PoisonError::into_inner);
         let archive = self.earlier.filter(|_| !world.program.is_cancelled()).map(|earlier| {
             rows.append(&mut answered(new_reads.into_par_iter(), world));
             let mut archive =
-                Archive { rows, rows_in_use: earlier.archive.rows_in_use, runs: runs.into_values().collect() };
+                Volume { rows, rows_in_use: earlier.archive.rows_in_use, runs: runs.into_values().collect(), contents };
             archive.tidy();
             archive
         });
-        (archive, work)
+        (archive, Work { subprojects: 1, loaded_subprojects: 1, ..work })
     }
 }
 
@@ -169,6 +192,31 @@ impl Next {
 }
 
 impl Work {
+    pub(super) fn of_stored(volume: &Volume) -> Self {
+        let mut work = Self { subprojects: 1, ..Self::default() };
+        volume.runs.iter().for_each(|run| work.count(run.steps, true));
+        work
+    }
+
+    pub(super) fn add(&mut self, other: Self) {
+        let Self {
+            runs,
+            reused_runs,
+            untracked_runs,
+            steps,
+            reused_steps,
+            subprojects,
+            loaded_subprojects,
+            mismatches,
+        } = other;
+        (self.runs, self.reused_runs) = (self.runs + runs, self.reused_runs + reused_runs);
+        (self.steps, self.reused_steps) = (self.steps + steps, self.reused_steps + reused_steps);
+        self.untracked_runs += untracked_runs;
+        self.subprojects += subprojects;
+        self.loaded_subprojects += loaded_subprojects;
+        self.mismatches.extend(mismatches);
+    }
+
     fn count(&mut self, steps: u64, is_reused: bool) {
         (self.runs, self.steps) = (self.runs + 1, self.steps + steps);
         if is_reused {

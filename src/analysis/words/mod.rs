@@ -6,4 +6,4 @@ mod names;
 mod vocabulary;
 
 pub use names::*;
-pub use vocabulary::{List, WORDS, words};
+pub use vocabulary::{List, WORDS, split, words};

@@ -245,6 +245,8 @@ pub struct Library {
     /// Where `?` leads: rows for a member of a value that no model knows.
     unknown: State,
     packages: FxHashSet<String>,
+    /// Those whose models declare routes.
+    frameworks: FxHashSet<String>,
     style_ids: FxHashMap<Ustr, usize>,
     pub styles: Vec<Arc<routing::Style>>,
     pub safeguards: Vec<Arc<rows::Safeguard>>,
@@ -267,6 +269,7 @@ impl Library {
             trie,
             unknown,
             packages: FxHashSet::default(),
+            frameworks: FxHashSet::default(),
             style_ids: FxHashMap::default(),
             styles: Vec::new(),
             file_routes: Vec::new(),
@@ -283,6 +286,8 @@ impl Library {
 
     fn add(&mut self, file: &ModelFile) {
         self.packages.extend(file.packages.iter().map(|name| normal_package_name(name)));
+        self.frameworks
+            .extend(file.packages.iter().filter(|_| !file.route.is_empty() || !file.router.is_empty()).cloned());
         self.safeguards.extend(file.safeguard.iter().cloned());
         self.swaps.extend(file.swap.iter().cloned());
         self.file_routes.extend(file.file_route.iter().cloned());
@@ -311,6 +316,15 @@ impl Library {
                 self.trie.add_row(state, row.clone());
             }
         }
+    }
+
+    /// Whether a script's import names a framework, or a module inside one.
+    pub fn declares_routes(&self, import: &str) -> bool {
+        import
+            .match_indices('/')
+            .map(|(at, _)| &import[..at])
+            .chain([import])
+            .any(|name| self.frameworks.contains(name))
     }
 
     pub fn step(&self, states: &[State], step: Ustr) -> States {

@@ -71,7 +71,8 @@ fn mentions_any(function: &Function, texts: &List) -> bool {
 /// Whether the application's code holds one of these texts. Ask only once there is something to report.
 fn is_mentioned(program: &Program, texts: &List) -> bool {
     let units = || program.units().map(|unit| program.unit(unit)).filter(|unit| unit.role == FileRole::Application);
+    let finder = aho_corasick::AhoCorasick::new(texts.iter().map(|text| text.as_str())).expect("a few short words fit");
     let mut imports = units().flat_map(|unit| &unit.facts.imports);
-    imports.any(|import| texts.iter().any(|text| import.contains(text.as_str())))
-        || units().flat_map(|unit| &unit.facts.functions).any(|function| mentions_any(function, texts))
+    imports.any(|import| finder.is_match(import.as_str()))
+        || units().flat_map(|unit| &unit.facts.functions).any(|function| function.mentions_one(&finder))
 }

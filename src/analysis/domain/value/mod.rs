@@ -141,6 +141,10 @@ impl Shape {
             (Self::Constant(mine), Self::Constant(theirs)) => mine == theirs,
             (Self::Text(mine), Self::Text(theirs)) => mine == theirs,
             (Self::Object(mine), Self::Object(theirs)) => mine == theirs,
+            (Self::Module(mine), Self::Module(theirs)) => mine == theirs,
+            (Self::Foreign(mine), Self::Foreign(theirs)) => mine.id == theirs.id,
+            (Self::Pending(module, name), Self::Pending(other, theirs)) => (module, name) == (other, theirs),
+            (Self::Function(mine), Self::Function(theirs)) if Arc::ptr_eq(mine, theirs) => true,
             (Self::Function(mine), Self::Function(theirs)) if mine.function != theirs.function => false,
             _ => std::mem::discriminant(self) == std::mem::discriminant(other) && self.id() == other.id(),
         }
