@@ -287,3 +287,27 @@ fn a_run_that_quotes_a_secret_is_not_stored() {
         assert!(!String::from_utf8_lossy(&fs::read(entry.unwrap().path()).unwrap()).contains(&token()));
     }
 }
+
+#[test]
+fn a_route_runs_again_for_its_token_only_if_a_claim_reaches_a_sink() {
+    let app = "import os, jwt
+from flask import Flask, request
+app = Flask(__name__)
+def claims():
+    return jwt.decode(request.headers['Token'], os.environ['KEY'], algorithms=['HS256'])
+@app.post('/sign')
+def sign():
+    return jwt.encode({'name': request.form['name']}, os.environ['KEY'])
+@app.get('/count')
+def count():
+    return {'letters': len(claims()['name'])}
+@app.get('/greet')
+def greet():
+    os.system('greet ' + claims()['name'])
+";
+    let project = Project::new();
+    project.commit(&[("app.py", app)]);
+    let run = triage(&project, &[]).expect_status(1);
+    assert!(run.stdout.contains("command-injection"), "{run:?}");
+    assert_eq!(reused(&run), (0, 4), "three routes, and one of them again");
+}

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::budget::Interest;
 use super::machine::{AccessHooks, DeedsHooks, LinkHooks, Machine, Parts, TaintHooks};
-use crate::analysis::domain::label::{Label, Marks, activations};
+use crate::analysis::domain::label::{Label, Marks, Origin, activations};
 use crate::analysis::domain::value::{Args, Closure, Foreign, ObjectId, Shape, Value};
 use crate::analysis::domain::{digest, word};
 use crate::analysis::limits::Limit;
@@ -225,8 +225,9 @@ impl<'a, P: Parts> Machine<'a, P> {
     fn modelled_call(&mut self, node: &Arc<Foreign>, args: &Args, modelled: bool) -> Value {
         let result = self.result_of(node, args);
         let typed = !result.states.is_empty();
-        let stored = self.through_store(node, args);
-        let result = self.arrive(result).with_labels(stored);
+        let result = self.arrive(result);
+        let is_caller = result.labels().iter().any(|label| label.source.origin == Origin::Identity);
+        let result = result.with_labels(self.through_store(node, args, is_caller));
         let is_layer = self.program.library(node.language).all_rows(&node.states).any(|row| match row {
             Row::Route(route) => route.member,
             _ => matches!(row, Row::Layer(_) | Row::Parameter(_) | Row::Type(_) | Row::View(_)),

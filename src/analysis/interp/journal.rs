@@ -55,6 +55,9 @@ pub struct Journal {
     pub(super) shared_inputs: Vec<Goal>,
     pub(super) writes: Vec<Write>,
     pub(super) holders_read: Vec<Holder>,
+    /// Every signed-in route reads these, so they count as read only if something of the caller's reaches a sink.
+    pub(super) holders_of_caller: Vec<Holder>,
+    pub caller_reaches_sink: bool,
     /// The objects of this run that stand for an injected service, or for a container in one.
     pub(super) services: FxHashMap<ObjectId, Holder>,
     /// What this run wrote to each of the libraries' stores.
@@ -89,6 +92,7 @@ impl Journal {
         (seen.limits_met, seen.cut_calls) = (self.met.into_inner(), self.cut_calls);
         seen.far_records = self.far_records;
         (seen.writes, seen.holders_read) = (self.writes, self.holders_read);
+        seen.holders_read.extend(self.holders_of_caller.into_iter().filter(|_| self.caller_reaches_sink));
         (seen.called, seen.starved) = (self.called, self.starved);
     }
 }

@@ -100,7 +100,8 @@ impl<'a, P: Parts> Machine<'a, P> {
     }
 
     /// Does what a library call does to a store, and gives the labels of what it reads.
-    pub(super) fn through_store(&mut self, node: &Arc<Foreign>, args: &Args) -> Vec<Label> {
+    /// With `is_caller`, that is the caller's identity, as a signed token's claims are.
+    pub(super) fn through_store(&mut self, node: &Arc<Foreign>, args: &Args, is_caller: bool) -> Vec<Label> {
         let mut rows = self.rows_of::<rows::Store>(node);
         let Some(row) = rows.find(|row| !self.is_loading() && !self.any_holds(&row.unless, args)) else {
             return Vec::new();
@@ -124,7 +125,11 @@ impl<'a, P: Parts> Machine<'a, P> {
             return Vec::new();
         }
         self.journal.kinds_read.insert(row.kind);
-        self.journal.holders_read.extend(holder.filter(|holder| !self.journal.holders_read.contains(holder)));
+        let read = match is_caller && !self.follows_stores() {
+            true => &mut self.journal.holders_of_caller,
+            false => &mut self.journal.holders_read,
+        };
+        read.extend(holder.filter(|holder| !read.contains(holder)));
         let own =
             self.journal.in_transit.iter().filter(|(known, _)| Some(*known) == key).map(|(_, label)| label.clone());
         let position = self.written.iter().position(|store| Some(store.holder) == holder);

@@ -2,7 +2,7 @@
 
 use super::conditions::standing;
 use super::state::WithTaint;
-use crate::analysis::domain::label::{Label, Marks};
+use crate::analysis::domain::label::{Label, Marks, Origin};
 use crate::analysis::facts::{Flow, bears_on};
 use crate::analysis::interp::Machine;
 use crate::analysis::limits::Limit;
@@ -20,6 +20,7 @@ pub struct Target<'t> {
 
 pub fn reach(machine: &mut Machine<impl WithTaint>, target: &Target, labels: impl IntoIterator<Item = Label>) {
     for mut label in labels {
+        machine.journal.caller_reaches_sink |= label.source.origin == Origin::Identity;
         let is_stored_field = label.source.record().is_some() && label.source.last_field().is_some();
         if !(label.is_input() || is_stored_field) || label.marks.contains(Marks::TESTED) {
             continue;
