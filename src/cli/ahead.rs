@@ -4,15 +4,14 @@ use std::fs::{self, File};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::pushes::{REPORT_OPTIONS, pushes};
-use super::{Exit, print};
+use super::Exit;
+use super::kept_answer::KeptAnswer;
 use crate::analysis::Cancel;
 use crate::pipeline::{Change, Pipeline, Push, Request};
-use crate::repo::{Git, Key, ObjectId, RefUpdate, Workspace};
+use crate::repo::{Git, ObjectId, RefUpdate, Workspace};
 use crate::report::Report;
-use crate::triage;
 
 /// The process gives up after this long, whatever it is doing.
 const LONGEST_LIFE: Duration = Duration::from_secs(600);
@@ -20,32 +19,17 @@ const LONGEST_LIFE: Duration = Duration::from_secs(600);
 const GRACE: Duration = Duration::from_secs(10);
 const LOOKS_EVERY: Duration = Duration::from_millis(100);
 
-/// All that the hook prints and writes for one push that it lets through.
-#[derive(Serialize, Deserialize)]
-struct Answer {
-    question: String,
-    text: String,
-    reports: [String; 2],
-}
+const KIND: &str = "answer";
 
-/// All that an answer depends on, beside the build. Decisions expire, so the date is a part of it.
+/// All that an answer depends on, beside the build and the date.
 fn question(push: &Push) -> String {
-    format!("{push:?} {}", triage::today())
-}
-
-fn key(workspace: &Workspace) -> Key {
-    Key::of(&[b"answer", workspace.root().as_os_str().as_encoded_bytes()])
+    format!("{push:?}")
 }
 
 /// Gives the answer that was left for this push. Returns whether there was one.
 pub(super) fn answer(workspace: &Workspace, push: &Push) -> Result<bool> {
-    let left = workspace.store().latest(key(workspace)).and_then(|bytes| postcard::from_bytes::<Answer>(&bytes).ok());
-    match left.filter(|answer| answer.question == question(push)) {
-        Some(answer) if crate::records::reports::save(workspace, &answer.reports).is_ok() => {
-            print(&answer.text).map(|()| true)
-        }
-        _ => Ok(false),
-    }
+    let left = KeptAnswer::<String>::find(workspace, KIND).filter(|answer| answer.terms == question(push));
+    left.map_or(Ok(false), |answer| answer.give(workspace))
 }
 
 /// One process works for each working tree. It also takes on the commits that are made meanwhile, as by a rebase.
@@ -94,8 +78,7 @@ fn prepare(pipeline: &Pipeline, tip: ObjectId, cancel: &Cancel) -> Result<()> {
         let is_final = outcome.coverage.blind_spots().next().is_none() && outcome.cut_short.is_empty();
         if is_final && !outcome.gate.blocked && !outcome.tip.snapshot.may_lack_files() {
             let (text, reports) = Report::new(&outcome, REPORT_OPTIONS).prepared();
-            workspace.store().replace(key(workspace), postcard::to_stdvec(&Answer { question, text, reports })?);
-            workspace.store().flush();
+            KeptAnswer::new(question, text, reports).keep(workspace, KIND);
         }
     }
     Ok(())

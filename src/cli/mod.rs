@@ -13,6 +13,7 @@ mod explain;
 mod hook;
 mod import;
 mod install;
+mod kept_answer;
 mod lsp;
 mod man;
 mod mcp;
