@@ -144,6 +144,15 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_keys_that_version_1_gained_open_too() {
+        let settings = Settings::parse(include_str!("../../tests/formats/bugb-1-later-keys.toml")).unwrap();
+        let [member, admin] = settings.verify.identities.as_slice() else { panic!("{:?}", settings.verify) };
+        assert_eq!(settings.gate.questions, Questions::Stop);
+        assert_eq!(member.command, ["./sign-in.sh", "alice"]);
+        assert_eq!(admin.login.as_ref().unwrap().page.as_deref(), Some("/login"));
+    }
+
+    #[test]
     fn version_1_opens_whole() {
         let settings = Settings::parse(include_str!("../../tests/formats/bugb-1.toml")).unwrap();
         let gate = GateSettings {
