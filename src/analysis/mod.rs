@@ -38,7 +38,7 @@ pub use program::{Cancel, Flags, usage};
 pub use run::{Archive, Earlier, Work};
 pub use surface::{Service, Table};
 pub use unseen::Unseen;
-pub use words::{List as WordList, words as words_of};
+pub use words::{List as WordList, is_library_folder, words as words_of};
 
 use rayon::prelude::*;
 

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::pushes::{REPORT_OPTIONS, pushes};
 use super::Exit;
 use super::kept_answer::KeptAnswer;
+use super::pushes::{REPORT_OPTIONS, pushes};
 use crate::analysis::Cancel;
 use crate::pipeline::{Change, Pipeline, Push, Request};
 use crate::repo::{Git, ObjectId, RefUpdate, Workspace};

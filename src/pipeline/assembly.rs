@@ -76,10 +76,11 @@ impl Assembly<'_> {
     /// A file that was not read has no facts, and is a unit only until it is known whether anything imports it.
     fn unit(&self, source: &Source, read: &Read) -> Unit {
         let parsed = read.as_ref().ok();
-        let is_made = source.role == FileRole::Application && parsed.is_some_and(says_made) && self.believes(source);
+        let stated =
+            parsed.and_then(stated_role).filter(|_| source.role == FileRole::Application && self.believes(source));
         // The file that a link leads to is analysed under its own name.
         let is_link = matches!(read, Err(Failure::Read(ReadError::Link)));
-        let role = if is_made || is_link { FileRole::Generated } else { source.role };
+        let role = if is_link { FileRole::Generated } else { stated.unwrap_or(source.role) };
         let facts = parsed.and_then(|parsed| parsed.clone().ok()).unwrap_or_default();
         Unit { path: source.file.path.clone(), dialect: source.dialect, role, facts }
     }
@@ -87,7 +88,7 @@ impl Assembly<'_> {
     fn believes(&self, source: &Source) -> bool {
         match (source.belief, &self.policy.trusted) {
             (Belief::IfAlso(old), Some(trusted)) => {
-                parsing::parsed(trusted, old, &self.policy.rules, self.store).is_ok_and(|parsed| says_made(&parsed))
+                parsing::parsed(trusted, old, &self.policy.rules, self.store).is_ok_and(|it| stated_role(&it).is_some())
             }
             (belief, _) => matches!(belief, Belief::Believed),
         }
@@ -123,9 +124,13 @@ fn is_json(text: &str) -> bool {
     text.trim().is_empty() || jsonc_parser::parse_to_serde_value::<serde_json::Value>(text, &Default::default()).is_ok()
 }
 
-/// Whether the content says that a tool made the file.
-fn says_made(parsed: &Parsed) -> bool {
-    parsed.as_ref().map_or_else(|unreadable| *unreadable == Unreadable::Minified, |facts| facts.generated)
+/// What the content says of the file, if it is that a tool made it or that it is somebody else's library.
+fn stated_role(parsed: &Parsed) -> Option<FileRole> {
+    match parsed {
+        Ok(facts) if facts.generated => Some(FileRole::Generated),
+        Ok(facts) => facts.copied.then_some(FileRole::Vendored),
+        Err(unreadable) => (*unreadable == Unreadable::Minified).then_some(FileRole::Generated),
+    }
 }
 
 fn add_facts(scan: &mut Scan, Unit { path, facts, .. }: &Unit) {

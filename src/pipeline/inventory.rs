@@ -43,7 +43,7 @@ pub(super) struct Source<'a> {
     pub belief: Belief<'a>,
 }
 
-/// Whether a file is believed when its content says that it is generated or minified.
+/// Whether a file is believed when its content says that it is generated, minified or a library.
 #[derive(Clone, Copy)]
 pub(super) enum Belief<'a> {
     Believed,
@@ -140,7 +140,9 @@ impl<'a> Inventory<'a> {
             (Some(reason), Some(_)) => *self.left_out.entry(reason).or_default() += 1,
             (Some(_), None) => {}
             (None, Some(dialect)) => {
-                self.sources.push(Source { file, dialect, role: self.names.role(path), belief: Belief::Believed });
+                let is_claimed = self.names.policy.marks.apply(path, FileRole::Vendored) == FileRole::Application;
+                let belief = if is_claimed { Belief::Doubted } else { Belief::Believed };
+                self.sources.push(Source { file, dialect, role: self.names.role(path), belief });
             }
             (None, None) => {
                 self.texts.extend(Project::reads_as_text(path).then_some(file));
@@ -163,6 +165,7 @@ impl<'a> Inventory<'a> {
                 source.role = FileRole::Application;
             }
             source.belief = match origin.or(trusted.file(path)) {
+                _ if matches!(source.belief, Belief::Doubted) => Belief::Doubted,
                 Some(old) if old.id == source.file.id => Belief::Believed,
                 Some(old) => Belief::IfAlso(old),
                 None => Belief::Doubted,

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::analysis::FileRole;
+use crate::analysis::{FileRole, is_library_folder};
 
 const INSTALLED_FOLDERS: &[&str] =
     &["node_modules", "bower_components", "jspm_packages", "site-packages", "dist-packages", "__pypackages__", ".yarn"];
@@ -12,6 +12,8 @@ const TEST_FOLDERS: &[&str] =
 const TEST_SUFFIXES: &[&str] = &[".test", ".spec", ".e2e", ".e2e-spec", ".cy", ".stories", "_test", "_tests"];
 const VENDORED_FOLDERS: &[&str] =
     &["vendor", "vendors", "vendored", "_vendor", "third_party", "third-party", "thirdparty", "3rdparty"];
+/// Folders whose files are served as they are.
+const SERVED_FOLDERS: &[&str] = &["static", "assets", "public"];
 const GENERATED_FOLDERS: &[&str] = &["dist", "generated", "__generated__", ".next", ".nuxt", ".svelte-kit", ".output"];
 const GENERATED_SUFFIXES: &[&str] =
     &[".min", "-min", ".bundle", ".chunk", ".generated", ".gen", "_pb2", "_pb2_grpc", "_pb"];
@@ -25,6 +27,8 @@ pub(super) struct Layout<'a> {
     package_roots: FxHashSet<&'a str>,
     /// Django applications, which are the project's own whatever their names.
     applications: FxHashSet<&'a str>,
+    /// Python's packages, each without its `/`.
+    packages: FxHashSet<&'a str>,
 }
 
 impl<'a> Layout<'a> {
@@ -33,12 +37,14 @@ impl<'a> Layout<'a> {
             virtualenvs: Vec::new(),
             package_roots: [""].into_iter().collect(),
             applications: FxHashSet::default(),
+            packages: FxHashSet::default(),
         };
         for (folder, name) in paths.map(split) {
             match name {
                 "pyvenv.cfg" if !folder.is_empty() => layout.virtualenvs.push(folder),
                 "package.json" | "pyproject.toml" | "setup.py" => _ = layout.package_roots.insert(folder),
                 "apps.py" | "urls.py" => _ = layout.applications.insert(folder),
+                "__init__.py" => _ = layout.packages.insert(folder.trim_end_matches('/')),
                 _ => {}
             }
         }
@@ -49,6 +55,7 @@ impl<'a> Layout<'a> {
     pub fn vouched_by(mut self, trusted: Self) -> Self {
         self.virtualenvs.retain(|folder| trusted.virtualenvs.contains(folder));
         self.package_roots.retain(|folder| trusted.package_roots.contains(folder));
+        self.packages.retain(|folder| trusted.packages.contains(folder));
         self.applications.extend(trusted.applications);
         self
     }
@@ -73,11 +80,16 @@ impl<'a> Layout<'a> {
         let is_python = name.ends_with(".py");
         // Frameworks that route by file name keep these under folders that spell the URL.
         let mut is_routed = !is_python && matches!(stem, "route" | "page" | "+server" | "+page.server");
+        let mut is_served = false;
         for (whole, folder) in folders(path) {
             let is_any = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(folder));
             let is_url = is_routed && !folder.starts_with(['_', '.']) && folder != "tests";
-            if is_any(TEST_FOLDERS) && !is_url {
+            // A project may keep the tests of its package `shop` beside it, in `shop_tests`.
+            let tested = whole.strip_suffix("_tests/").filter(|name| self.packages.contains(name));
+            if (is_any(TEST_FOLDERS) && !is_url) || tested.is_some() {
                 return FileRole::Test;
+            } else if is_served && !is_url && names_library(folder) {
+                return FileRole::Vendored;
             } else if is_any(VENDORED_FOLDERS) && !is_url && !self.applications.contains(whole) {
                 return FileRole::Vendored;
             } else if !is_url
@@ -87,6 +99,7 @@ impl<'a> Layout<'a> {
                 return FileRole::Generated;
             }
             is_routed |= is_any(ROUTING_FOLDERS);
+            is_served |= is_any(SERVED_FOLDERS);
         }
         let ends_with_any = |suffixes: &[&str]| suffixes.iter().any(|suffix| stem.ends_with(suffix));
         if ends_with_any(TEST_SUFFIXES)
@@ -111,7 +124,14 @@ fn is_bundle(path: &str, stem: &str) -> bool {
     };
     let is_hashed = stem.rsplit_once(['.', '-']).is_some_and(|(_, hash)| is_hex(hash))
         || matches!(stem.as_bytes().last_chunk::<{ SHORT_HASH + 1 }>(), Some([b'.' | b'-', hash @ ..]) if is_base64(hash));
-    is_hashed && folders(path).any(|(_, name)| matches!(name, "static" | "assets" | "public"))
+    is_hashed && folders(path).any(|(_, name)| SERVED_FOLDERS.contains(&name))
+}
+
+/// A library as its makers pack it: `tinymce`, `select2-4.0.13` or `chart.js@4.4`.
+fn names_library(name: &str) -> bool {
+    let is_version = |text: &str| text.contains('.') && text.split('.').all(|part| part.parse::<u16>().is_ok());
+    name.rsplit_once(['-', '@']).is_some_and(|(_, end)| is_version(end.trim_start_matches('v')))
+        || is_library_folder(name)
 }
 
 /// Application code that only developers run: scripts, examples, tools' settings and local settings.
@@ -158,7 +178,7 @@ mod tests {
 
     #[test]
     fn conventions() {
-        let layout = Layout::of(["web/package.json", "shop/vendor/apps.py"].into_iter());
+        let layout = Layout::of(["web/package.json", "shop/vendor/apps.py", "shop/__init__.py"].into_iter());
         let expected = [
             ("tests/helpers.py", Test),
             ("shop/test_orders.py", Test),
@@ -167,6 +187,13 @@ mod tests {
             ("src/routes/__tests__/orders.js", Test),
             ("src/modules/orders/tests/setup.ts", Test),
             ("static/vendor/chart.js", Vendored),
+            ("shop_tests/utils.py", Test),
+            ("lab_tests/views.py", Application),
+            ("shop/static/js/TinyMCE/plugins/link.js", Vendored),
+            ("public/lib/select2-4.0.13/select2.js", Vendored),
+            ("src/editor/tinymce/setup.js", Application),
+            ("shop-1.2.0/static/js/cart.js", Application),
+            ("static/step-2/cart.js", Application),
             ("web/build/main.js", Generated),
             ("api/orders_pb2.py", Generated),
             ("shop/static/js/app.cc5385e727e0.js", Generated),

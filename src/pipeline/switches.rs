@@ -70,6 +70,7 @@ fn relabelled(tip: &Evidence, base: &Evidence) -> Vec<Lifted> {
                 "the files around it now make it generated or vendored"
             }
             Some(_) if tip.scan.lacks(path) => "it now counts as minified",
+            Some(_) if tip.role(path) == FileRole::Vendored => "it now has the form of somebody else's library",
             Some(_) => "its head now says that a tool wrote it",
         };
         setting(path, reason.to_owned())

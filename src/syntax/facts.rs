@@ -59,6 +59,8 @@ pub struct FileFacts {
     pub broken: Vec<Span>,
     /// The file's head says that a tool wrote it.
     pub generated: bool,
+    /// It has the form of a released library.
+    pub copied: bool,
 }
 
 impl FileFacts {

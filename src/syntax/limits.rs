@@ -65,13 +65,14 @@ fn is_binary(text: &str) -> bool {
     head.contains(&0) && controls() > (head.len() / 100).max(1)
 }
 
-/// A long line of data, such as an embedded image, has none of the punctuation that packed code is full of.
 fn is_minified(text: &str) -> bool {
-    let is_packed = |line: &&str| {
-        let is_tight = |pair: &&[u8]| matches!(pair, [b')', b'{'] | [b'}', b')' | b'('] | [b';', b'!'..=b'~']);
-        line.len() > LONG_LINE && line.as_bytes().windows(2).filter(is_tight).count() * 100 > line.len()
-    };
-    text.split('\n').filter(is_packed).map(str::len).sum::<usize>() * 2 > text.len()
+    text.split('\n').filter(|line| is_packed(line)).map(str::len).sum::<usize>() * 2 > text.len()
+}
+
+/// A long line of data, such as an embedded image, has none of the punctuation that packed code is full of.
+pub fn is_packed(line: &str) -> bool {
+    let is_tight = |pair: &&[u8]| matches!(pair, [b')', b'{'] | [b'}', b')' | b'('] | [b';', b'!'..=b'~']);
+    line.len() > LONG_LINE && line.as_bytes().windows(2).filter(is_tight).count() * 100 > line.len()
 }
 
 /// PEP 263: a comment on one of the first two lines, with no code above it.

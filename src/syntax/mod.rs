@@ -2,6 +2,7 @@
 
 mod builder;
 mod comments;
+mod copied;
 pub mod digests;
 pub mod facts;
 mod imports;
@@ -68,8 +69,24 @@ fn read_code(bytes: &[u8], text: String, dialect: Dialect, rules: &Rules) -> Res
     facts.matches = quick::find(&parsed, &tree.text, dialect, rules);
     if let Some(written) = &written {
         mend::fit(written, facts.matches.iter_mut().map(|found| &mut found.span));
+    } else if dialect != Dialect::Python {
+        read_inline_templates(&tree, dialect, &mut facts)?;
     }
     Ok(facts)
+}
+
+/// Lowers a script again, with the templates that it keeps as strings. One that does not parse is a broken region.
+fn read_inline_templates(tree: &Tree, dialect: Dialect, facts: &mut FileFacts) -> Result<(), Unreadable> {
+    let templates = markup::inline::find(tree);
+    if !templates.is_empty() {
+        let file = Rewritten::of_script(&tree.text, dialect, &templates);
+        let (Reading { dialect, mut tree, .. }, mut broken) = mend::read(file.code().to_owned(), file.grammar)?;
+        tree.spans_mut().chain(&mut broken).for_each(|span| file.put_back(span));
+        tree.remarks.clear();
+        facts.functions = lower(&tree, dialect, Vec::new(), Some(file.whole()))?.functions;
+        facts.broken = mend::merged(broken.into_iter().chain(file.broken()).collect());
+    }
+    Ok(())
 }
 
 fn read_markup(text: &str, dialect: Dialect, rules: &Rules) -> Result<FileFacts, Unreadable> {
@@ -115,14 +132,16 @@ fn lower(tree: &Tree, dialect: Dialect, broken: Vec<Span>, markup: Option<Span>)
     scripts.for_each(|function| function.outline.writes_markup |= is_renderer(function));
     let first_code_line = first_code.map_or(whole.end_line + 1, |statement| statement.span().line);
     let comments = comments::collect(tree, dialect);
+    let imports = imports::collect(root, dialect);
     Ok(FileFacts {
         digest: 0,
+        copied: dialect == Dialect::JavaScript && markup.is_none() && copied::is_copied(tree, !imports.is_empty()),
         functions,
         quoted_shields: comments::quoted_shields(&tree.text, &comments),
         comments,
         first_code_line,
         matches: Vec::new(),
-        imports: imports::collect(root, dialect),
+        imports,
         broken,
         generated: comments::says_generated(tree, first_code_line),
     })

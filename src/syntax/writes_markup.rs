@@ -19,7 +19,9 @@ pub fn writes_markup(body: &Body, encoded: &[u8]) -> bool {
     let (mut is_sure, mut has_call, mut has_tag) = (WRITING_NAMES.is_match(encoded), false, false);
     visit_block(&body.statements, &mut |expr| match expr {
         Expr::Constant(Constant::Text(text)) => has_tag |= text.contains("</") || *text == "message",
+        Expr::Assign(assign) => is_sure |= leaves_for_field(body, &assign.target, &assign.value),
         Expr::Call(call) => {
+            is_sure |= call.args.first().is_some_and(|first| leaves_for_field(body, &call.callee, first.value()));
             let is_given_value = || call.args.iter().any(|arg| !matches!(arg.value(), Expr::Constant(_)));
             if let Some(name) =
                 name_of(body, &call.callee).filter(|name| WORDS.writing_calls.has(name) && is_given_value())
@@ -36,6 +38,14 @@ pub fn writes_markup(body: &Body, encoded: &[u8]) -> bool {
 /// Whether a library, such as one for tables, may show what the function returns as HTML.
 pub fn is_renderer(function: &Function) -> bool {
     WORDS.rendering_options.has(&function.header.name) && function.mentions("</")
+}
+
+/// `location.href = item.url` or `window.open(item.url)`, which runs an address that starts with `javascript:`.
+fn leaves_for_field(body: &Body, way: &Expr, address: &Expr) -> bool {
+    let (Expr::Member(holder, name, _), Expr::Member(_, field, _)) = (way, address) else { return false };
+    WORDS.address_fields.has(field)
+        && WORDS.leaving_calls.has(name)
+        && name_of(body, holder).is_some_and(|holder| WORDS.leaving_holders.has(&holder))
 }
 
 fn is_on_element(body: &Body, callee: &Expr) -> bool {

@@ -10,6 +10,7 @@ mod changes;
 mod ci;
 mod clients;
 mod console;
+mod copied_libraries;
 mod decisions;
 mod disclosure;
 mod doctor;

@@ -103,3 +103,55 @@ fn a_flow_that_was_only_guessed_at_does_not_hide_a_stop() {
     project.commit(&[("web/pages/note.jsx", page), ("web/Note.jsx", note)]);
     project.push().expect_stopped().expect_text("The field title is made part of markup");
 }
+
+#[test]
+fn an_address_that_may_be_a_script_is_cross_site_scripting_too() {
+    let page = |address| format!("function leave() {{\n  location.href = {address};\n}}\n");
+    let chosen = "new URLSearchParams(location.search).get('next')";
+    let project = Project::published(&[("app.py", APP)]);
+    project.commit(&[("web/whole.js", &page(chosen.to_owned())), ("web/path.js", &page(format!("'/' + {chosen}")))]);
+    project.push().expect_stopped().expect_text("which may be `javascript:`");
+    let mut cwes: Vec<_> = project.findings().iter().map(|it| format!("{} {}", it["path"], it["cwe"])).collect();
+    cwes.sort();
+    assert_eq!(cwes, [r#""web/path.js" ["CWE-601"]"#, r#""web/whole.js" ["CWE-601","CWE-79"]"#]);
+}
+
+#[test]
+fn a_guess_at_what_a_library_returns_raises_nothing_in_a_script() {
+    let app = APP.replace("request.args['who']", "directory.nearest(request.args['who'])");
+    let page = "<script>\nconst floor = {{ who.floor }};\n</script>\n";
+    let project = Project::published(&[("app.py", &format!("import directory\n{app}"))]);
+    project.commit(&[("templates/home.html", page)]);
+    assert_eq!(project.push().expect_status(0).stdout.lines().count(), 1);
+}
+
+#[test]
+fn a_broken_template_in_a_string_is_named() {
+    let project = Project::published(&[("app.py", APP)]);
+    project.commit(&[("web/card.js", "export default {\n  template: '<p v-html=\"a +\"></p>',\n};\n")]);
+    project.push().expect_status(0);
+    let gap = &project.report("findings.json")["coverage"]["partly_analysed"][0];
+    assert_eq!((gap["path"].as_str(), gap["line"].as_u64()), (Some("web/card.js"), Some(2)));
+}
+
+#[test]
+fn a_parameter_that_flask_converts_to_a_number_is_safe_in_a_script() {
+    let project = Project::published(&[("templates/home.html", "<script>\nconst page = {{ who }};\n</script>\n")]);
+    let reading = |how| APP.replace("request.args['who']", how);
+    project.commit(&[("app.py", &reading("request.args.get('who', 1, type=int)"))]);
+    assert_eq!(project.push().expect_status(0).stdout.lines().count(), 1);
+    project.commit(&[("app.py", &reading("request.args.get('n', type=int) and request.args.get('n', type=str)"))]);
+    project.push().expect_stopped();
+}
+
+#[test]
+fn an_echo_stops_only_if_a_link_or_a_form_can_ask_for_it() {
+    let route =
+        |method| format!("app.{method}('/{method}/:name', (req, res) => res.send(`<p>${{req.params.name}}</p>`));\n");
+    let app = format!("const app = require('express')();\n{}", ["delete", "put", "post"].map(route).concat());
+    let project = Project::published(&[("README.md", "A shop.\n")]);
+    project.commit(&[("app.js", &app)]);
+    project.push().expect_stopped();
+    let echoes = project.findings().into_iter().filter(|it| it["rule"] == "xss");
+    assert_eq!(echoes.map(|it| it["line"].as_u64()).collect::<Vec<_>>(), [Some(4)]);
+}

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::advice::advice;
 use super::describe::{self, Trace};
 use super::flow_doubts::sink_phrase;
-use crate::analysis::domain::label::{Site, Source};
+use crate::analysis::domain::label::{Marks, Site, Source};
 use crate::analysis::facts::{Flow, Seen};
 use crate::analysis::output::{Confidence, EntryPoint, Flaw, Input, StepRole};
 use crate::analysis::program::Program;
@@ -55,6 +55,11 @@ fn is_harmful_in(entry: EntryKind, flow: &Flow) -> bool {
     }
 }
 
+/// Whether a value starts the address that the browser is sent to, with no test of it.
+pub fn chooses_scheme(flow: &Flow) -> bool {
+    flow.kind == SinkKind::Redirect && flow.label.danger(flow.kind) == 2 && !flow.label.marks.contains(Marks::NOT_FIRST)
+}
+
 pub fn finish(
     program: &Program,
     point: &EntryPoint,
@@ -66,13 +71,15 @@ pub fn finish(
     let place = program.place(flow.at.site);
     trace.passed(&flow.checks_in_force);
     trace.at(StepRole::Sink, &flow.at, flow.note.clone());
+    let runs_script = point.kind == EntryKind::Page && chooses_scheme(flow);
+    let sink = sink_phrase(&flow.note) + if runs_script { ", which may be `javascript:`" } else { "" };
     Flaw {
         rule: flow.kind.rule().to_owned(),
-        also_cwe: Vec::new(),
+        also_cwe: runs_script.then(|| "CWE-79".to_owned()).into_iter().collect(),
         confidence,
         doubt: None,
         place,
-        message: describe::sentence(&format!("{} reaches {}", describe::phrase(&input), sink_phrase(&flow.note))),
+        message: describe::sentence(&format!("{} reaches {sink}", describe::phrase(&input))),
         fix: advice(program, flow.kind, flow.at.site, flow.library, &flow.callee, &flow.note),
         entry: point.clone(),
         source_shape: describe::shape(&input),

@@ -32,7 +32,10 @@ pub fn gather(program: &Program, entries: &[Entry], resources: &Resources, analy
             if is_part && resources.privileged_fields(resource).is_empty() {
                 continue;
             }
-            if is_beyond_attackers(flow, &entry.point) || is_member_of_text(&input) {
+            if is_beyond_attackers(flow, &entry.point)
+                || super::pages::is_never_shown(flow, &entry.point)
+                || is_member_of_text(&input)
+            {
                 continue;
             }
             let guards = || describe::guards(program, entry.run, &flow.guards);

@@ -21,6 +21,7 @@ mod neglected_guard;
 mod new_routes;
 mod own_rows;
 mod ownership;
+mod page_notices;
 mod page_text;
 mod pages;
 pub mod passages;
@@ -40,14 +41,16 @@ use rustc_hash::FxHashSet;
 use super::facts::{SnapshotFacts, Standing};
 use super::output::{Analysis, Flaw};
 use super::program::Program;
+use crate::syntax::ir::Name;
 use entry::Entry;
 
 pub fn audit(program: &Program, facts: &SnapshotFacts) -> Analysis {
     let mut entries: Vec<_> = facts.entries.par_iter().map(|run| Entry::new(program, run)).collect();
     let unread_marks = neglected_guard::void_unread_marks(program, &mut entries);
+    let escaped = pages::stored_escaped(&entries);
     let (mut found, (mut access, described)) = rayon::join(
-        || flows_of(program, &entries, facts, unread_marks),
-        || rayon::join(|| access_of(program, &entries, facts), || description_of(program, &entries, facts)),
+        || flows_of(program, &entries, facts, &escaped, unread_marks),
+        || rayon::join(|| access_of(program, &entries, facts), || description_of(program, &entries, facts, &escaped)),
     );
     found.flaws.append(&mut access.flaws);
     found.suspects.append(&mut access.suspects);
@@ -58,13 +61,19 @@ pub fn audit(program: &Program, facts: &SnapshotFacts) -> Analysis {
 }
 
 /// Each audit sees what those before it have found.
-fn flows_of(program: &Program, entries: &[Entry], facts: &SnapshotFacts, flaws: Vec<Flaw>) -> Analysis {
+fn flows_of(
+    program: &Program,
+    entries: &[Entry],
+    facts: &SnapshotFacts,
+    escaped: &FxHashSet<Name>,
+    flaws: Vec<Flaw>,
+) -> Analysis {
     let mut analysis = Analysis { flaws, ..Analysis::default() };
     analysis.flaws.extend(neglected_guard::in_inherited_views(program, entries));
     injection::gather(program, entries, &facts.resources, &mut analysis);
     injection::gather_from_loading(program, &facts.loading, &mut analysis);
     stored_input::gather(program, entries, &facts.stores, &mut analysis);
-    pages::gather(program, entries, facts, &mut analysis);
+    pages::gather(program, entries, facts, escaped, &mut analysis);
     analysis
 }
 
@@ -84,9 +93,9 @@ fn access_of(program: &Program, entries: &[Entry], facts: &SnapshotFacts) -> Ana
 }
 
 /// The entry points, what could not be seen of them, and the lesser findings.
-fn description_of(program: &Program, entries: &[Entry], facts: &SnapshotFacts) -> Analysis {
+fn description_of(program: &Program, entries: &[Entry], facts: &SnapshotFacts, escaped: &FxHashSet<Name>) -> Analysis {
     let mut analysis =
-        Analysis { judged: super::judged::Judged::of(pages::judged_flows(entries)), ..Analysis::default() };
+        Analysis { judged: super::judged::Judged::of(pages::judged_flows(entries, escaped)), ..Analysis::default() };
     let mut listed: Vec<_> = entries.iter().filter(|entry| entry.run.declared.standing != Standing::Unlisted).collect();
     listed.sort_by_key(|entry| (&entry.point.route, &entry.point.method, &entry.point.handler));
     (analysis.entry_points, analysis.postures) =

@@ -69,7 +69,8 @@ impl<'a, 'e> Texts<'a, 'e> {
         if data.request == EDITED {
             return Some(Sign::Edited);
         }
-        let is_own_words = WORDS.reply.has(&holder.to_ascii_lowercase()) && WORDS.reply_text.matches(&field);
+        let is_reply = [&WORDS.reply, &WORDS.failure].iter().any(|list| list.has(&holder.to_ascii_lowercase()));
+        let is_own_words = is_reply && WORDS.reply_text.matches(&field);
         if !words::names_text(&field) || is_own_words || WORDS.no_page_data.matches(&holder) {
             return None;
         }
@@ -105,13 +106,12 @@ impl<'a, 'e> Texts<'a, 'e> {
             Sign::InMarkup => format!("the field {field} is made part of markup without escaping, and reaches {sink}"),
             Sign::Named => format!("the field {field} holds plain text, and reaches {sink}"),
             Sign::HandedOn => {
-                format!("{} hands on the field {field}, which reaches {sink}", feeding_file(self.program, flow).0)
+                format!("the field {field}, which {} hands on, reaches {sink}", feeding_file(self.program, flow).0)
             }
         };
         let input = Input { kind: InputKind::Stored, fields: Vec::new() };
         let flaw = finish(self.program, &entry.point, flow, input, trace, Confidence::High);
-        let message = if sign == Sign::HandedOn { format!("{happens}.") } else { describe::sentence(&happens) };
-        let flaw = Flaw { message, ..flaw };
+        let flaw = Flaw { message: describe::sentence(&happens), ..flaw };
         Some(match sign {
             Sign::HandedOn => flaw.doubted(DoubtKind::Origin, format!("{happens}; bugb cannot tell who writes it")),
             _ => flaw,

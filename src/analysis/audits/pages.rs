@@ -4,15 +4,16 @@ use rustc_hash::FxHashSet;
 
 use super::describe;
 use super::entry::Entry;
-use super::flows::worst_of;
+use super::flows::{chooses_scheme, worst_of};
 use super::injection::direct;
+use super::page_notices::Notices;
 use super::page_text::{Texts, feeding_file};
 use super::stored_input::{self, Read, Writes};
 use crate::analysis::DoubtKind;
 use crate::analysis::domain::label::{Site, Source};
 use crate::analysis::domain::value::HOLE;
 use crate::analysis::facts::{Flow, PageData, SnapshotFacts, Store};
-use crate::analysis::output::{Analysis, Confidence, EntryKind, Flaw, InputKind, Place};
+use crate::analysis::output::{Analysis, Confidence, EntryKind, EntryPoint, Flaw, InputKind, Place};
 use crate::analysis::program::Program;
 use crate::analysis::words::WORDS;
 use crate::rules::models::SinkKind;
@@ -23,11 +24,17 @@ struct Audit<'a, 'e> {
     entries: &'e [Entry<'e>],
     stores: &'a [Store],
     writes: Writes<'e>,
-    escaped: FxHashSet<Name>,
+    escaped: &'a FxHashSet<Name>,
 }
 
 /// It comes after the other audits of flows, and adds nothing at a sink that they have shown.
-pub fn gather<'e>(program: &Program, entries: &'e [Entry<'e>], facts: &SnapshotFacts, analysis: &mut Analysis) {
+pub fn gather<'e>(
+    program: &Program,
+    entries: &'e [Entry<'e>],
+    facts: &SnapshotFacts,
+    escaped: &FxHashSet<Name>,
+    analysis: &mut Analysis,
+) {
     let pages: Vec<_> = entries.iter().filter(|entry| !entry.run.seen.page_flows.is_empty()).collect();
     // A template may hand a record's field to a filter that trusts it, with no sink of its own.
     let is_filtered = |flow: &&Flow| {
@@ -43,18 +50,13 @@ pub fn gather<'e>(program: &Program, entries: &'e [Entry<'e>], facts: &SnapshotF
     if pages.is_empty() && filtered.is_empty() {
         return;
     }
-    let audit = Audit {
-        program,
-        entries,
-        stores: &facts.stores,
-        writes: stored_input::all_writes(entries),
-        escaped: stored_escaped(entries),
-    };
+    let audit = Audit { program, entries, stores: &facts.stores, writes: stored_input::all_writes(entries), escaped };
     let flows = pages
         .iter()
         .flat_map(|page| worst_of(&page.run.seen.page_flows, EntryKind::Page).into_iter().map(move |it| (*page, it)));
     // What is only seldom harmful, such as a selector, is not worth a question in every script.
-    let mut flows: Vec<_> = flows.filter(|(_, flow)| !flow.doubtful).collect();
+    let notices = Notices::new(program);
+    let mut flows: Vec<_> = flows.filter(|(_, flow)| !flow.doubtful && !notices.escape(flow)).collect();
     // A sink's own file speaks for it before the files that import that one.
     flows.sort_by_key(|(page, flow)| page.run.declared.handler.function.unit != flow.at.site.function.unit);
     let (own, stored): (Vec<_>, Vec<_>) =
@@ -88,7 +90,12 @@ pub fn gather<'e>(program: &Program, entries: &'e [Entry<'e>], facts: &SnapshotF
             .filter(|(_, flow)| is_open(flow) && !shown.contains(&program.place(flow.at.site)))
     };
     let texts = Texts::new(program, entries);
-    let mut linked: Vec<_> = open().filter_map(|(page, flow)| Some((*flow, audit.stored(page, flow)?))).collect();
+    let is_fetched_address = |flow: &Flow| {
+        chooses_scheme(flow)
+            && PageData::of(&flow.label.source).is_some_and(|it| WORDS.address_field.matches(&it.field))
+    };
+    let followed = open().chain(stored.iter().filter(|(_, flow)| is_fetched_address(flow)));
+    let mut linked: Vec<_> = followed.filter_map(|(page, flow)| Some((*flow, audit.stored(page, flow)?))).collect();
     let by_shape = |page, flow| texts.flaw(page, flow, |data| audit.is_escaped_elsewhere(data));
     let mut unlinked: Vec<_> = open().filter_map(|(page, flow)| Some((*flow, by_shape(page, flow)?))).collect();
     [&mut linked, &mut unlinked]
@@ -102,6 +109,13 @@ pub fn gather<'e>(program: &Program, entries: &'e [Entry<'e>], facts: &SnapshotF
         .extend(all.filter(|(flow, _)| fed.insert((flow.at.site, feeding_file(program, flow)))).map(|it| it.1));
 }
 
+/// A browser shows a response as a page only after a link or a form, and those send nothing but `GET` and `POST`.
+pub fn is_never_shown(flow: &Flow, point: &EntryPoint) -> bool {
+    flow.kind == SinkKind::Xss
+        && flow.note.ends_with("HTML response")
+        && point.method.split('|').all(|method| matches!(method, "PUT" | "PATCH" | "DELETE"))
+}
+
 fn is_read_back(flaw: &Flaw) -> bool {
     flaw.input.as_ref().is_some_and(|input| input.kind == InputKind::Stored)
 }
@@ -112,8 +126,7 @@ fn is_open(flow: &Flow) -> bool {
 
 /// The flows that settle their sink. A record's field that is written as HTML does only if it is stored escaped, since
 /// a route that bugb does not see may write it.
-pub fn judged_flows<'e>(entries: &'e [Entry<'e>]) -> impl Iterator<Item = &'e Flow> {
-    let escaped = stored_escaped(entries);
+pub fn judged_flows<'e>(entries: &'e [Entry<'e>], escaped: &FxHashSet<Name>) -> impl Iterator<Item = &'e Flow> {
     entries.iter().flat_map(|entry| &entry.run.seen.flows).filter(move |flow| {
         let is_open =
             flow.kind == SinkKind::Xss && flow.label.source.record().is_some() && flow.label.danger(flow.kind) > 0;
@@ -122,7 +135,7 @@ pub fn judged_flows<'e>(entries: &'e [Entry<'e>]) -> impl Iterator<Item = &'e Fl
 }
 
 /// The names of the columns in which routes store inputs, and escape or clean every one.
-fn stored_escaped(entries: &[Entry]) -> FxHashSet<Name> {
+pub fn stored_escaped(entries: &[Entry]) -> FxHashSet<Name> {
     let columns = entries.iter().flat_map(|entry| &entry.run.seen.accesses).flat_map(|access| &access.data);
     let (mut escaped, mut plain) = (FxHashSet::default(), FxHashSet::default());
     for (name, label) in columns.filter(|(_, label)| label.is_input()) {

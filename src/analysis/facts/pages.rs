@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::domain::label::{Label, Moment, Origin, Source};
+use crate::analysis::words::WORDS;
 use crate::rules::models::rows::InputKind;
 use crate::syntax::ir::Name;
 
@@ -44,6 +45,12 @@ impl PageData {
     pub fn field_of(label: &Label, name: Name) -> Option<Label> {
         let data = Self::of(&label.source).filter(|_| label.is_raw())?;
         Some(Label { source: Self::source(data.request, data.field, name), ..label.clone() })
+    }
+
+    /// An element of a reply that is a list. It is a record, and not the server's own words.
+    pub fn element_of(label: &Label) -> Option<Label> {
+        let data = Self::of(&label.source).filter(|it| label.is_raw() && WORDS.reply.has(&it.field))?;
+        Some(Label { source: Self::source(data.request, data.holder, WORDS.listed_record), ..label.clone() })
     }
 
     fn source(request: &str, holder: Name, field: Name) -> Source {

@@ -45,7 +45,13 @@ impl<P: Parts> Machine<'_, P> {
         let section = section.map(|section| self.index(operands.at(0), section));
         let container = section.as_ref().unwrap_or(operands.at(0));
         Some(match row.does {
-            Operation::Get => self.get(container, operands.given(1), operands.given(2)),
+            Operation::Get => {
+                let found = self.get(container, operands.given(1), operands.given(2));
+                match operands.given(4) {
+                    Some(convert) => self.aside(|machine| machine.call_back(convert, &Args::of([found]))),
+                    None => found,
+                }
+            }
             Operation::GetOrPut => self.get_or_put(container, operands.at(1), operands.given(2)),
             Operation::Table => self.new_table(container),
             Operation::Put => {
@@ -110,7 +116,12 @@ impl<P: Parts> Machine<'_, P> {
                 self.list_of(vec![pair])
             }
             Operation::Element => self.element(container),
-            Operation::Map | Operation::Filter | Operation::Find | Operation::Any | Operation::All => {
+            Operation::Map
+            | Operation::Visit
+            | Operation::Filter
+            | Operation::Find
+            | Operation::Any
+            | Operation::All => {
                 let result = self.iterate(row.does, container, operands.given(1));
                 if let Some(done) = operands.given(2).filter(|done| done.is_function()) {
                     self.call_back(done, &Args::of([Value::UNKNOWN, result.clone()]));

@@ -177,7 +177,10 @@ impl<P: Parts> Machine<'_, P> {
         let before = self.known.clone();
         for element in &elements {
             self.branches += 1;
-            let args = Args::of([element.clone()]);
+            let args = match operation {
+                Operation::Visit => Args { receiver: element.clone(), ..Args::of([Value::UNKNOWN, element.clone()]) },
+                _ => Args::of([element.clone()]),
+            };
             match function {
                 Some(function) if is_unrolled => results.push(self.call_back(function, &args)),
                 Some(function) => results.extend(self.for_each_module(|it| it.call_until_settled(function, &args))),
@@ -186,7 +189,7 @@ impl<P: Parts> Machine<'_, P> {
             self.branches -= 1;
         }
         self.known = before.join(&self.known);
-        if operation == Operation::Map {
+        if matches!(operation, Operation::Map | Operation::Visit) {
             let labels = container.labels().iter().filter(|label| label.source.record().is_some()).map(Label::inert);
             return self.list_of(results).with_labels(labels);
         }

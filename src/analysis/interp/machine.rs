@@ -94,6 +94,8 @@ pub trait TaintHooks<P: Parts>: Clone + Default {
     fn looked_up(machine: &mut Machine<P>, table: &Value, key: &Value, element: Value) -> Value;
     fn assigning(machine: &mut Machine<P>, target: &Value, name: Name, value: &Value);
     fn assigning_by_key(machine: &mut Machine<P>, target: &Value, key: &Value, value: &Value);
+    /// Whether a library acts on what is assigned to this member, and does not keep it.
+    fn consumes(machine: &Machine<P>, holder: &Foreign, name: Name) -> bool;
     /// Text was put together.
     fn built(machine: &mut Machine<P>, text: &str, labels: &[Label]);
     /// An input is used as a condition.

@@ -8,6 +8,7 @@ use crate::analysis::domain::piece::Piece;
 use crate::analysis::domain::reads::Goal;
 use crate::analysis::domain::value::{HOLE, ObjectId, Shape, Value};
 use crate::analysis::domain::word;
+use crate::analysis::facts::PageData;
 use crate::analysis::limits::Limit;
 use crate::syntax::ir::{Constant, MemberKind, Name};
 
@@ -201,7 +202,8 @@ impl<P: Parts> Machine<'_, P> {
     /// The labels of a piece of the value.
     fn pieces_of(&self, value: &Value, piece: impl Fn(Piece) -> Piece) -> Vec<Label> {
         let of_label = |label: &Label| {
-            let mut label = self.known.narrowed(label, piece(label.piece));
+            let mut label =
+                PageData::element_of(label).unwrap_or_else(|| self.known.narrowed(label, piece(label.piece)));
             label.marks.set(Marks::PART, label.marks.contains(Marks::PART) || !label.is_raw());
             label.marks -= Marks::LIST;
             label
@@ -268,6 +270,7 @@ impl<P: Parts> Machine<'_, P> {
             let holder = match shape {
                 Shape::Object(object) => Some(*object),
                 Shape::Function(closure) => Some(self.holder(closure.id())),
+                Shape::Foreign(node) if P::Taint::consumes(self, node, name) => None,
                 Shape::Foreign(node) => {
                     if node.imported && !node.live && !self.held_inputs(&value).is_empty() {
                         self.share_input(Goal::attached(node.id));

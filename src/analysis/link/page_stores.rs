@@ -44,7 +44,14 @@ pub(super) fn share(
         }
         Sharing::Select => {
             let state = kept(machine, word!("redux"))?;
-            if first.is_function() { call_aside(machine, &first, [state]) } else { state }
+            if args.positional.is_empty() { state } else { call_aside(machine, &first, [state]) }
+        }
+        Sharing::Derive => {
+            let given = node.args.as_ref()?.positional.iter().flat_map(|it| machine.flatten(it, 1));
+            let mut functions: Vec<_> = given.filter(|it| it.objects().next().is_none()).collect();
+            let combine = functions.pop()?;
+            let parts: Vec<_> = functions.iter().map(|it| call_aside(machine, it, args.positional.clone())).collect();
+            call_aside(machine, &combine, parts)
         }
         Sharing::Dispatch => dispatch(machine, &first),
         Sharing::Connect => {

@@ -18,12 +18,21 @@ use crate::rules::models::pages::ShownBy;
 use crate::syntax::facts::{Dialect, Function};
 use crate::syntax::ir::{FunctionId, Name};
 
-/// A plan for each file that writes HTML, that imports one which does, or that is markup and reads the page's address.
+/// A plan for each file that writes HTML, that imports one which does, or that reads the page's address as it loads.
 pub(super) fn plans(world: &World) -> Vec<Plan> {
     let program = world.program;
     let mut files = files_near_markup(&program.project);
-    for unit in program.project.units.iter().filter(|it| it.dialect.is_markup() && it.role == FileRole::Application) {
-        let is_script = |id: &FunctionId| unit.facts.functions[*id as usize].header.name != "(template)";
+    // A script's functions that read the address have plans of their own, and its top level has none.
+    let may_leave = |unit: &Unit| {
+        let top = unit.facts.functions.first().filter(|_| unit.dialect != Dialect::Python);
+        top.is_some_and(|top| WORDS.leaving_name.iter().any(|name| top.names(&name)))
+    };
+    let own = program.project.units.iter().filter(|it| it.role == FileRole::Application);
+    for unit in own.filter(|it| it.dialect.is_markup() || may_leave(it)) {
+        let is_script = |id: &FunctionId| match unit.dialect.is_markup() {
+            true => unit.facts.functions[*id as usize].header.name != "(template)",
+            false => *id == 0,
+        };
         let id = UnitId(unit.path.as_str().into());
         if !files.contains_key(&id) && address_readers(program, unit).iter().any(is_script) {
             files.insert(id, Vec::new());

@@ -61,6 +61,10 @@ impl<P: WithTaint> TaintHooks<P> for Taint {
         assigning(machine, target, name, value);
     }
 
+    fn consumes(machine: &Machine<P>, holder: &Foreign, name: Name) -> bool {
+        super::pages::browser_consumes(machine, holder, name)
+    }
+
     fn assigning_by_key(machine: &mut Machine<P>, target: &Value, key: &Value, value: &Value) {
         [key, value].into_iter().for_each(|written| asides::stored(machine, target, written));
         polluted(machine, target, Some(key), value);

@@ -8,7 +8,7 @@ use crate::analysis::facts::PageData;
 use crate::analysis::interp::Machine;
 use crate::analysis::words::{self, WORDS};
 use crate::rules::models::SinkKind;
-use crate::rules::models::rows::{InputKind, PagePlace};
+use crate::rules::models::rows::{InputKind, PagePlace, Sink};
 use crate::syntax::ir::Name;
 
 /// In a page's run, a field that is named like a person's text, of a value that bugb knows nothing of.
@@ -61,8 +61,23 @@ pub(super) fn in_place(machine: &Machine<impl WithTaint>, place: Option<PagePlac
         !label.marks.contains(Marks::NOT_FIRST) && !is_tested && !is_own_address
     };
     let mut labels = machine.with_checks(value.clone(), &machine.known).labels().to_vec();
-    labels.retain(|label| place != Some(PagePlace::Link) || chooses_scheme(label));
+    // Nearly all that is put in such a place is harmless, so a guess at where it comes from is not worth a question.
+    labels.retain(|label| !label.marks.contains(Marks::GUESSED) || machine.taint.exposure.alone);
+    labels.retain(|label| match place {
+        Some(PagePlace::Link) => chooses_scheme(label),
+        Some(PagePlace::Selector) => !label.marks.contains(Marks::NOT_FIRST),
+        Some(PagePlace::Script) | None => true,
+    });
     labels
+}
+
+/// Whether the browser acts on what is assigned to this member, as on `location.href` or `innerHTML`. The assignment is
+/// the sink, so code that reads the member later adds no flaw.
+pub(super) fn browser_consumes(machine: &Machine<impl WithTaint>, holder: &Foreign, name: Name) -> bool {
+    let library = machine.library();
+    let states = library.step(&holder.states, name);
+    let states = if states.is_empty() { library.step_unknown(name) } else { states };
+    !holder.live && !machine.is_python() && library.rows::<Sink>(&states).any(|row| row.assigned)
 }
 
 /// The labels of a value that is read as HTML. Encoding it as JSON leaves its tags as they are.

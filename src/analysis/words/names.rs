@@ -191,3 +191,7 @@ pub fn has_tag(text: &str) -> bool {
         .skip(1)
         .any(|rest| rest.trim_start_matches('/').starts_with(|first: char| first.is_ascii_alphabetic()))
 }
+
+pub fn is_library_folder(name: &str) -> bool {
+    WORDS.library_folder.has(&name.to_ascii_lowercase())
+}

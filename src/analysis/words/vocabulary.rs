@@ -62,12 +62,12 @@ vocabulary! {
         typed_password stored_password password_hasher some_columns dropping_columns hiding_columns
         open_to_forgery forgery_defence form_parser cookie_login header_login
         build_folder sql_query preloaded_module own_folder
-        text_field address_field own_text no_page_data reply reply_text state_setter option_data option_methods option_computed
+        text_field address_field own_text no_page_data reply failure reply_text state_setter option_data option_methods option_computed
         option_watchers option_hook option_function view_records same_rows
-        leaving_name name_field own_window no_record remote_client json_call processor_setting message_tags
+        library_folder notice_library leaving_name name_field own_window no_record remote_client json_call processor_setting message_tags
     }
     names {
-        unnamed_reply state_provider view_template view_render view_context view_rows all_rows view_record_name
+        unnamed_reply listed_record state_provider view_template view_render view_context view_rows all_rows view_record_name
         hook_prefix state_method option_provide option_inject store_member processor_request flashed_messages
         manager_member model_member view_record form_options form_fields form_record form_data provider_token
         provider_class path_type resolved_path route_method route_path

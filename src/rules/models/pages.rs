@@ -138,6 +138,8 @@ pub enum Sharing {
     Reducers,
     /// Gives Redux's state, or what a function makes of it.
     Select,
+    /// Runs a selector that the call before has made of other selectors and a function of their results.
+    Derive,
     /// Gives an action to every reducer, or runs a thunk.
     Dispatch,
     /// Gives a component what the function of the call before makes of the state.

@@ -135,6 +135,8 @@ pub enum PagePlace {
     /// An address, of which only the start can do harm.
     Link,
     Script,
+    /// A selector, which is read as HTML only if it starts with a tag.
+    Selector,
 }
 
 /// What a call's result is made of. With `clears` it is a sanitiser; with `from = []` the result is clean.
@@ -333,7 +335,7 @@ pub struct Builtin {
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Operation {
-    /// Container, key, default, and the section of the container that holds the key.
+    /// Container, key, default, the section of the container that holds the key, and a function that converts the value.
     Get,
     /// Container, key, value, section.
     Put,
@@ -369,6 +371,8 @@ pub enum Operation {
     Element,
     /// Container, function, and a function that is given an error and the results.
     Map,
+    /// Container, and a function that is given each key and then its element.
+    Visit,
     /// Container, function: the elements that pass.
     Filter,
     /// Container, function: one element that passes.

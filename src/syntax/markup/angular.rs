@@ -13,17 +13,29 @@ use crate::syntax::facts::Dialect;
 const MOST_PIPES: usize = 40;
 
 pub fn write(writer: &mut Writer) {
-    let (text, page) = (writer.text, Page::read(writer.text, &[]));
-    let attributes = || page.tags.iter().flat_map(|tag| &tag.attributes);
-    let with_values = || attributes().filter_map(|it| Some((page.at(&it.name), it.value.clone()?)));
-    let bindings: Vec<_> = with_values().filter(|(name, value)| may_bypass(name, page.at(value))).collect();
+    let page = Page::read(writer.text, &[]);
+    write_component(writer, &page, "export default ");
+    writer.rest_of_page(&page, &[]);
+}
+
+fn attributes<'p>(page: &'p Page) -> impl Iterator<Item = (&'p str, Range<usize>)> {
+    page.tags.iter().flat_map(|tag| &tag.attributes).filter_map(|it| Some((page.at(&it.name), it.value.clone()?)))
+}
+
+pub fn has_bypass(page: &Page) -> bool {
+    attributes(page).any(|(name, value)| may_bypass(name, page.at(&value)))
+}
+
+/// Writes the function that stands for the template, after `lead`, if the template has anything to keep.
+pub fn write_component(writer: &mut Writer, page: &Page, lead: &str) {
+    let text = writer.text;
+    let bindings: Vec<_> = attributes(page).filter(|(name, value)| may_bypass(name, page.at(value))).collect();
     if let Some((_, first)) = bindings.first() {
         writer.grammar = Dialect::TypeScript;
-        let opening = "export default function $$component() {\nconst $$self = $$.controller();\n";
-        writer.code.push(opening, first.start);
+        writer.code.push(&format!("{lead}function $$component() {{\nconst $$self = $$.controller();\n"), first.start);
         elements::begin_view(writer, first.start);
         writer.code.push("with ($$self) {\n", first.start);
-        let structures = with_values().filter(|(name, _)| name.starts_with("*ng")).map(|(_, value)| value);
+        let structures = attributes(page).filter(|(name, _)| name.starts_with("*ng")).map(|(_, value)| value);
         let mut heads: Vec<_> = structures.chain(block_heads(text)).collect();
         heads.sort_by_key(|head| head.start);
         heads.iter().for_each(|head| _ = declare(writer, head, &bindings));
@@ -31,7 +43,6 @@ pub fn write(writer: &mut Writer) {
         writer.code.push("}", text.len());
         elements::end_component(writer);
     }
-    writer.rest_of_page(&page, &[]);
 }
 
 fn may_bypass(attribute: &str, code: &str) -> bool {

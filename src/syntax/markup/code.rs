@@ -61,6 +61,12 @@ impl Code {
         items.into_iter().reduce(|all, item| all.and(", ", at).then(item)).unwrap_or_default()
     }
 
+    /// For code that was made of a part of the file, which starts at `offset`.
+    pub fn shifted(mut self, offset: usize) -> Self {
+        self.pieces.iter_mut().for_each(|piece| piece.written += offset);
+        self
+    }
+
     pub fn truncate(&mut self, length: usize) {
         self.text.truncate(length);
         self.pieces.truncate(self.pieces.partition_point(|piece| piece.start < length));

@@ -13,6 +13,7 @@ mod elements;
 mod expressions;
 mod handlebars;
 mod html;
+pub(super) mod inline;
 mod jinja;
 mod pug;
 mod scan;
@@ -67,7 +68,19 @@ impl<'t> Rewritten<'t> {
             }
             _ => {}
         }
-        let Writer { code, grammar, broken, comments, scripts, .. } = writer;
+        Self::written_by(writer)
+    }
+
+    /// A script in which each of these templates is code.
+    pub fn of_script(text: &'t str, grammar: Dialect, templates: &[inline::Inline]) -> Self {
+        let mut writer = Writer::new(text);
+        writer.grammar = grammar;
+        inline::write(&mut writer, templates);
+        Self::written_by(writer)
+    }
+
+    fn written_by(writer: Writer<'t>) -> Self {
+        let Writer { text, code, grammar, broken, comments, scripts, .. } = writer;
         let starts =
             [0].into_iter().chain(memchr::memchr_iter(b'\n', code.text().as_bytes()).map(|at| at + 1)).collect();
         Self { text, lines: Lines::of(text), code, starts, grammar, broken, comments, scripts }

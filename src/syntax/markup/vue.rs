@@ -45,6 +45,20 @@ pub fn write(writer: &mut Writer) {
     elements::end_component(writer);
 }
 
+/// Writes the function that stands for a template which is a string among the options in the variable `options`.
+pub fn write_inline<'t>(writer: &mut Writer<'t>, page: &Page<'t>, options: &str) {
+    writer.note_edited(page, "v-model");
+    writer
+        .code
+        .push(&format!("function $$component($$props) {{\nconst $$self = $$.instance({options}, $$props);\n"), 0);
+    elements::begin_view(writer, 0);
+    writer.code.push("with ($$self) {\n", 0);
+    nested(writer, page);
+    close_to(writer, 0, writer.text.len());
+    writer.code.push("}", writer.text.len());
+    elements::end_component(writer);
+}
+
 /// Copies a script that runs once, and tells whether it exports the component's options.
 fn module(writer: &mut Writer, script: &Range<usize>) -> bool {
     let text = writer.text;

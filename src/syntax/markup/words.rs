@@ -30,6 +30,11 @@ pub struct Words {
     pub handler_words: List,
     pub angular_signs: List,
     pub trusting_words: List,
+    pub address_fields: List,
+    pub leaving_calls: List,
+    pub leaving_holders: List,
+    pub banner_terms: List,
+    pub requesting_names: List,
 }
 
 #[derive(Deserialize)]

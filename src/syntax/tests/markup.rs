@@ -7,7 +7,7 @@ use crate::syntax::Lines;
 use crate::syntax::ir::Expr;
 use crate::syntax::outline::visit_block;
 
-const SAMPLES: [(&str, &str); 8] = [
+const SAMPLES: [(&str, &str); 9] = [
     ("page.html", include_str!("samples/page.html")),
     ("angular.html", include_str!("samples/angular.html")),
     ("page.ejs", include_str!("samples/page.ejs")),
@@ -16,6 +16,7 @@ const SAMPLES: [(&str, &str); 8] = [
     ("card.vue", include_str!("samples/card.vue")),
     ("card.svelte", include_str!("samples/card.svelte")),
     ("card.astro", include_str!("samples/card.astro")),
+    ("inline.js", include_str!("samples/inline.js")),
 ];
 
 const FRAGMENTS: [&str; 32] = [
