@@ -43,7 +43,7 @@ impl Dialect {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct FileFacts {
-    /// Of the bytes that these facts were read from.
+    /// Of the decoded text that these facts were read from.
     pub digest: u64,
     pub functions: Vec<Function>,
     /// Comments and docstrings that hold an `@`, with the comment lines that follow them.

@@ -54,9 +54,10 @@ fn checked_text(bytes: &[u8], dialect: Dialect) -> Result<String, Unreadable> {
 }
 
 fn read_text(bytes: &[u8], text: String, dialect: Dialect, rules: &Rules) -> Result<FileFacts, Unreadable> {
+    let digest = xxhash_rust::xxh3::xxh3_64(text.as_bytes());
     let facts =
         if dialect.is_markup() { read_markup(&text, dialect, rules) } else { read_code(bytes, text, dialect, rules) };
-    Ok(FileFacts { digest: xxhash_rust::xxh3::xxh3_64(bytes), ..facts? })
+    Ok(FileFacts { digest, ..facts? })
 }
 
 fn read_code(bytes: &[u8], text: String, dialect: Dialect, rules: &Rules) -> Result<FileFacts, Unreadable> {
