@@ -95,6 +95,7 @@ limits! {
     Segments: 6 "objects inside each other that serve paths",
     Parents: 4 "parents between a record and its owner",
     Peers: 64 "nearest routes in each group that a route is compared with",
+    TakenIds: 6 "ids of one route by which it is compared with others",
     NewRoutes: 40 "new routes in one change that are each asked about",
     PageCallers: 3 "calls by name that lead to a function which writes HTML",
     CallerLevels: 2 "levels of callers of a changed function, in its own file",

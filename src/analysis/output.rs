@@ -113,6 +113,12 @@ pub(super) struct Posture {
     pub calls: Vec<String>,
     /// The fields of the request that its work uses.
     pub keys: Vec<String>,
+    /// Those of them that it ties to the caller, and a flaw for each that the caller can get used unchecked.
+    pub checked: Vec<String>,
+    pub detours: Vec<Flaw>,
+    pub listings: Vec<Listing>,
+    /// A digest of the handler's own code.
+    pub code: u64,
     pub obstacles: Vec<Obstacle>,
     /// As in `Seen`.
     pub gates: Vec<String>,
@@ -120,6 +126,15 @@ pub(super) struct Posture {
     pub exemption: Exemption,
     /// It looks up or stores a password, a token or a code from the request.
     pub signs_in: bool,
+}
+
+/// A query of the handler's that no id from the request narrows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Listing {
+    pub resource: String,
+    /// `None` if something that bugb cannot judge may keep it to the caller's rows.
+    pub is_callers: Option<bool>,
+    pub at: Place,
 }
 
 /// A run's `Hurdle`, in the terms by which two snapshots can be compared.

@@ -73,5 +73,6 @@ mod teaching;
 mod tenants;
 mod terminal;
 mod threat_model;
+mod untied;
 mod walkthrough;
 mod writable_fields;

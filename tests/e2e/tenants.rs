@@ -64,9 +64,10 @@ fn the_tenant_is_not_enough_for_a_row_that_other_routes_keep_to_its_owner() {
     let files = [("schema.prisma", SCHEMA), ("app.js", &app)];
     let changing = |filter| route("delete", "prints", "signedIn,", "draft.delete", filter);
     assert!(stop(&files, &changing(IN_TEAM), "idor").contains("only its parent or its tenant"));
-    assert!(
-        question(&files, &route("get", "prints", "signedIn,", "draft.findFirst", IN_TEAM)).contains("each other's")
-    );
+    let reading = route("get", "prints", "signedIn,", "draft.findFirst", IN_TEAM);
+    stop(&files, &reading, "idor");
+    let only_shown = [APP, &route("get", "drafts", "signedIn,", "draft.findFirst", &own)].concat();
+    assert!(question(&[("schema.prisma", SCHEMA), ("app.js", &only_shown)], &reading).contains("each other's"));
     passes_in_silence(&files, &changing(&own));
 }
 
@@ -145,7 +146,7 @@ fn a_route_that_reads_a_key_of_its_own_may_guard_itself() {
 }
 
 #[test]
-fn a_tie_whose_record_bugb_loses_track_of_is_a_question() {
+fn a_tie_outlasts_a_wrapper_around_its_record() {
     let app = |team: &str| {
         format!(
             "{APP}const boxes = require('boxes');
@@ -164,7 +165,5 @@ app.delete('/relays/:id', signedIn, inTeam, (req, res) => res.json(boxes.discard
     let project = Project::published(&[("app.js", &app("relay.teamId"))]);
     project.commit(&[("app.js", &app("boxes.some(relay).value.teamId"))]);
     project.push();
-    let is_loss = |finding: &serde_json::Value| finding.to_string().contains("no longer");
-    assert!(!project.stopping().iter().any(is_loss));
-    assert!(crate::questions::asked(&project).iter().any(is_loss));
+    assert!(project.stopping().is_empty() && crate::questions::asked(&project).is_empty());
 }

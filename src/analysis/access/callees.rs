@@ -89,7 +89,10 @@ fn gather_names(machine: &Machine<impl WithAccess>, value: &Value, depth: u32, n
         Some(Shape::Foreign(node)) if node.chain().any(|step| WORDS.settings_holder.has(&step.step)) => {}
         Some(shape) => {
             let is_name = |name: &Name| {
-                name.starts_with(char::is_alphabetic) && !name.contains([' ', '/']) && !name.ends_with('.')
+                name.starts_with(char::is_alphabetic)
+                    && !name.contains([' ', '/'])
+                    && !name.ends_with('.')
+                    && !WORDS.error_param.matches(name)
             };
             names.extend(name_in(value, shape).filter(|name| is_name(name) && !names.contains(name)));
         }

@@ -71,19 +71,33 @@ pub(super) fn record_found(machine: &mut Machine<impl WithAccess>, label: &Label
     let exists = taint::judged(machine, &keys, |_| {
         [taint::Effect::doubting(Kinds::ALL - Kinds::STRUCTURAL), Default::default()]
     });
-    let subjects: Vec<_> =
-        filter.iter().map(|label| label.source).filter(|source| !is_callers(machine, source)).collect();
-    if !is_scoped(machine, access) {
-        return exists;
-    }
+    if is_scoped(machine, access) { both(&exists, &own_row_exists(machine, access)) } else { exists }
+}
+
+fn own_row_exists(machine: &Machine<impl WithAccess>, access: u32) -> Truth {
+    let filter = machine.access.accesses[access as usize].filter.iter();
+    let subjects: Vec<_> = filter.map(|(_, it)| it.source).filter(|source| !is_callers(machine, source)).collect();
     let role = machine.access.accesses[access as usize].role.map(|role| (GuardKind::Role, role));
     let asked = (!subjects.is_empty()).then_some((GuardKind::Object, Name::default())).into_iter().chain(role);
     let guards = asked.map(|(kind, role)| Passed { subjects: subjects.clone(), ..passed(machine, kind, role) });
-    guards.fold(exists, |all, guard| both(&all, &guarded_by(guard)))
+    guards.fold(Truth::blank(), |all, guard| both(&all, &guarded_by(guard)))
+}
+
+/// What it shows that there are some, if the value is a number of the caller's own rows and `bound` tells none from some.
+fn own_rows_counted(machine: &Machine<impl WithAccess>, count: &Value, bound: &Value) -> Option<Truth> {
+    let [label] = count.labels() else { return None };
+    let access = label.source.record().filter(|_| label.source.last_field().is_none())?;
+    let is_number = machine.access.accesses[access as usize].counts || label.marks.contains(Marks::TESTED);
+    let is_own = is_scoped(machine, access) && !machine.access.is_caller(access);
+    (is_number && is_own && matches!(bound.constant(), Some(Constant::Integer(0 | 1))))
+        .then(|| own_row_exists(machine, access))
 }
 
 /// What it shows that two values are equal, or that one is in the other.
 pub(super) fn compared_identities(machine: &Machine<impl WithAccess>, left: &Value, right: &Value) -> Truth {
+    if let Some(some) = own_rows_counted(machine, left, right) {
+        return if right.constant() == Some(Constant::Integer(0)) { some.negated() } else { some };
+    }
     let guard = compared_with(machine, left, right).or_else(|| compared_with(machine, right, left));
     let guard = guard.or_else(|| judged_level(machine, left, right));
     guard.or_else(|| tied_together(machine, left, right)).map_or_else(Truth::blank, guarded_by)
@@ -124,7 +138,9 @@ fn compared_with(machine: &Machine<impl WithAccess>, caller: &Value, other: &Val
         return Some(Passed { subjects, tested: is_of_caller.then_some(*tested), ..guard });
     }
     let role = role_named_by(machine, other);
-    let is_role = tested.fields().any(|field| WORDS.role.matches(&field)) || WORDS.role.matches(&role);
+    // `"x-role" in claims` asks for a field, and for no role.
+    let is_named_role = words::words(&role).iter().any(|word| WORDS.role.matches(word) && !WORDS.rank_field.has(word));
+    let is_role = tested.fields().any(|field| WORDS.role.matches(&field)) || is_named_role;
     let subjects = if is_only_callers(machine, tested) { Vec::new() } else { vec![tested.whole()] };
     is_role.then(|| Passed { tested: Some(*tested), subjects, ..passed(machine, GuardKind::Role, role) })
 }
@@ -136,7 +152,12 @@ fn tied_together(machine: &Machine<impl WithAccess>, left: &Value, right: &Value
         source.record().is_some()
             && source.last_field().is_some_and(|field| words::names_key(&field) || words::names_owner(&field))
     };
-    let ties = first.origin != second.origin && (is_link(&first) || is_link(&second));
+    // A wrapper that bugb cannot read hides which field of its record is compared.
+    let is_wrapped = |value: &Value| {
+        value.labels().first().is_some_and(|it| it.source.record().is_some() && it.marks.contains(Marks::GUESSED))
+    };
+    let are_wrapped = is_wrapped(left) && is_wrapped(right);
+    let ties = first.origin != second.origin && (is_link(&first) || is_link(&second) || are_wrapped);
     ties.then(|| Passed {
         subjects: vec![first, second],
         tested: None,
@@ -145,6 +166,9 @@ fn tied_together(machine: &Machine<impl WithAccess>, left: &Value, right: &Value
 }
 
 pub(super) fn compared_level(machine: &Machine<impl WithAccess>, left: &Value, right: &Value) -> Truth {
+    if let Some(some) = own_rows_counted(machine, left, right) {
+        return some;
+    }
     let is_quota =
         |value: &Value| value.labels().iter().flat_map(|it| it.source.last_field()).any(|it| WORDS.quota.matches(&it));
     let role = compared_with(machine, left, right).filter(|guard| guard.kind == GuardKind::Role && !is_quota(left));

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::detours::{forget_skips, note_skips};
 use super::forms::bound_to_record;
 use super::guards::{
     compared_identities, compared_level, identity_present, judge_own_guard, note_consultation, record_found,
@@ -109,6 +110,7 @@ impl<P: WithAccess> AccessHooks<P> for AccessControl {
     }
 
     fn branching(machine: &mut Machine<P>, tested: &Value, gained: [&Known; 2]) {
+        forget_skips(machine, tested);
         note_branch(machine, tested, gained);
     }
 
@@ -120,6 +122,7 @@ impl<P: WithAccess> AccessHooks<P> for AccessControl {
         sides: &mut [Side; 2],
     ) {
         judge_refusal(machine, exits, tested, gained, sides);
+        note_skips(machine, tested, sides);
     }
 
     fn discarded(machine: &mut Machine<P>, result: &Value, is_awaited: bool) {

@@ -1,16 +1,17 @@
 //! Finds the layers and calls during which the caller could have been turned away.
 
 use super::callees::{arguments_of, name_of};
+use super::detours::note_handed_on;
 use super::identity::{is_callers, is_credential, is_only_callers};
 use super::refusals::Refusal;
 use super::state::{AccessControl, WithAccess};
 use crate::analysis::domain::known::{ABOUT_CALLER, ASKED_ELSEWHERE, Known, Passed, TestId, asks_for_presence};
 use crate::analysis::domain::label::{FunctionRef, Moment, Origin, Source, activations};
 use crate::analysis::domain::value::{Args, Closure, Shape, Value};
-use crate::analysis::facts::{Answer, Basis, Hurdle, LEVEL, Manner, Neglect};
+use crate::analysis::facts::{Answer, Basis, Hurdle, LEVEL, Manner, Neglect, is_chosen_input};
 use crate::analysis::interp::{Called, Machine};
 use crate::analysis::limits::Limit;
-use crate::analysis::words;
+use crate::analysis::words::{self, WORDS};
 use crate::rules::models::access::GuardKind;
 use crate::syntax::ir::Name;
 
@@ -219,9 +220,20 @@ pub(super) fn note_unread_call(machine: &mut Machine<impl WithAccess>, name: Nam
         return note_library(machine, (name, args), (Basis::Named, false), Some(&guard));
     }
     let sources = || result.labels().iter().map(|label| &label.source);
-    machine.access.hands_on_caller |= sources().any(|it| it.input().is_some() && !is_credential(it))
-        && sources().any(|it| it.origin == Origin::Identity)
-        && !words::names_harmless(&name);
+    let has_caller = sources().any(|it| it.origin == Origin::Identity);
+    let is_new_id = |it: &&Source| {
+        machine.journal.at_start.is_some() && !machine.access.ids_handed_on.contains(it) && is_chosen_input(it)
+    };
+    let ids: Vec<_> = sources().filter(is_new_id).copied().collect();
+    if (has_caller || !ids.is_empty() || !machine.access.skips.is_empty()) && !words::names_harmless(&name) {
+        machine.access.ids_handed_on.extend(ids);
+        note_handed_on(machine, name, result.labels());
+        machine.access.hands_on_caller |= has_caller && sources().any(|it| it.input().is_some() && !is_credential(it));
+        let rows = sources().filter(|it| has_caller && it.last_field().is_none()).filter_map(Source::record);
+        for index in rows.filter(|_| !WORDS.rendering_call.matches(&name)) {
+            machine.access.accesses[index as usize].is_handed_on = true;
+        }
+    }
     let is_request_or_caller = |value: &Value| match value.labels() {
         [] => value.foreigns().any(|node| node.live && node.parent.as_ref().is_none_or(|it| it.parent.is_none())),
         labels => labels.iter().any(|it| is_callers(machine, &it.source) && it.source.last_field().is_none()),

@@ -1,6 +1,7 @@
 //! What a call or a test means for the caller: identity, guards, refusals and stored records.
 
 mod callees;
+mod detours;
 mod forms;
 mod guards;
 mod hooks;

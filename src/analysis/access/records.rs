@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::detours::note_uses;
 use super::guards::role_named_by;
 use super::identity::with_caller_if_found;
 use super::refusals::{note_carrying_on, refuse_unless};
@@ -14,7 +15,7 @@ use crate::analysis::facts::Access;
 use crate::analysis::interp::Machine;
 use crate::analysis::limits::Limit;
 use crate::analysis::sql;
-use crate::analysis::words::WORDS;
+use crate::analysis::words::{self, WORDS};
 use crate::rules::models::access::{Effect, Resource, Step, Table};
 use crate::rules::models::{CALL, Kinds, access as rows};
 use crate::syntax::ir::Name;
@@ -68,7 +69,9 @@ pub(super) fn accessed(machine: &mut Machine<impl WithAccess>, node: &Arc<Foreig
         if statement.is_some() && effect == Effect::Create { (Vec::new(), filter) } else { (filter, written) };
     let asks_if_published = filters.iter().any(|filter| names_published(machine, filter, 3));
     let role = filters.iter().find_map(|filter| role_asked(machine, filter, 3));
+    let names_owner = filters.iter().any(|filter| names_lost_owner(machine, filter, 3));
     let entry = &mut machine.access.accesses[index as usize];
+    entry.names_owner |= names_owner;
     entry.role = entry.role.or(role);
     entry.asks_if_published |= asks_if_published;
     entry.resource = entry.resource.or(model.as_ref().map(|(name, _)| *name));
@@ -152,6 +155,15 @@ fn names_published(machine: &Machine<impl WithAccess>, filter: &Value, depth: u3
     })
 }
 
+/// `userId: id`, where nothing is known of `id`.
+fn names_lost_owner(machine: &Machine<impl WithAccess>, filter: &Value, depth: u32) -> bool {
+    let objects = filter.objects().map(|id| machine.heap.get(id)).filter(|it| depth > 0 && it.is_container());
+    objects.flat_map(|object| object.fields.iter()).any(|(name, value)| {
+        let is_lost = !value.may_hold_labels() && value.constant().is_none();
+        if is_lost { words::names_owner(name) } else { names_lost_owner(machine, value, depth - 1) }
+    })
+}
+
 /// The constant that `role="admin"` or `role: { in: [...] }` compares with.
 fn role_asked(machine: &Machine<impl WithAccess>, filter: &Value, depth: u32) -> Option<Name> {
     let objects = filter.objects().map(|id| machine.heap.get(id)).filter(|it| depth > 0 && it.is_container());
@@ -224,6 +236,8 @@ pub(super) fn open_access(
         role: None,
         shows_secret: false,
         compared_at: None,
+        names_owner: false,
+        is_handed_on: false,
         is_assigned: false,
         form: None,
     });
@@ -244,6 +258,11 @@ pub(super) fn write_record(machine: &mut Machine<impl WithAccess>, index: u32, e
     if effect != Effect::Read {
         note_carrying_on(machine);
         machine.access.note_change(machine.journal.at_start.is_some());
+        if !machine.access.skips.is_empty() {
+            let chosen_by = machine.access.accesses[index as usize].filter.clone();
+            let is_new = machine.access.accesses[index as usize].guards.is_same(&machine.known.guards);
+            note_uses(machine, chosen_by.iter().filter(|_| is_new).chain(&written).map(|(_, label)| label));
+        }
     }
     let (guards, in_handler) = (machine.known.guards.clone(), machine.journal.at_start.is_some());
     let access = &mut machine.access.accesses[index as usize];
@@ -280,9 +299,8 @@ pub(super) fn resource_of(machine: &mut Machine<impl WithAccess>, value: &Value)
     if let Some(class) = machine.class_of(value) {
         return Some((machine.heap.get(class).class()?.syntax.name, Some(class)));
     }
-    // A column does not say whose it is.
     if machine.is_of_type(value, word!("column")) {
-        return None;
+        return value.title().map(|model| (model, None));
     }
     let table = value.text().and_then(|text| text.split([' ', '.']).next().map(Name::from));
     let foreign = value.foreigns().next().and_then(|node| {
@@ -354,6 +372,11 @@ pub(super) fn as_model_member(
     }
     if machine.is_loading() {
         return Some(found);
+    }
+    // In `select(Note.title)`, only the column says which model is meant.
+    let model = holder.objects().find_map(|id| machine.heap.get(id).class()).map(|class| class.syntax.name);
+    if model.is_some() && machine.is_of_type(&found, word!("column")) {
+        return Some(found.edit(|data| data.title = model));
     }
     // `db[model.name] = model` loses every name.
     let is_unnamed = |id| machine.heap.get(id).rest.is_some() && machine.heap.get(id).field(name).is_none();

@@ -211,7 +211,13 @@ pub(super) fn discard(machine: &mut Machine<impl WithAccess>, value: &Value) {
         ([Shape::Promise(_, gained)], _) => machine.known = machine.known.and(gained),
         (_, Some(truth)) => {
             let guard = truth.yes.as_ref().and_then(|yes| yes.guards.last());
-            if truth.no.is_some() && is_named_check(machine, guard) {
+            // A call that refuses by itself has had its say, whatever it returns.
+            let is_its_own = |held: &Passed| {
+                held.everywhere
+                    && guard.is_some_and(|guard| guard.kind == held.kind)
+                    && activations(&held.at.stack).any(|call| call.call == machine.site)
+            };
+            if truth.no.is_some() && is_named_check(machine, guard) && !machine.known.guards.iter().any(is_its_own) {
                 neglect(machine, Neglect::Ignored, guard);
             }
         }

@@ -2,12 +2,13 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::detours::Skip;
 use super::hurdles::Candidate;
 use super::refusals::Refusal;
 use crate::analysis::domain::known::{Guards, Passed, TestId};
 use crate::analysis::domain::label::{FunctionRef, Site, Source, UnitId};
 use crate::analysis::domain::value::ObjectId;
-use crate::analysis::facts::{Access, Hurdle, Neglected, Seen};
+use crate::analysis::facts::{Access, Detour, Hurdle, Neglected, Seen};
 use crate::analysis::interp::Parts;
 use crate::analysis::taint::WithTaint;
 use crate::rules::models::access::GuardKind;
@@ -42,6 +43,9 @@ pub struct AccessControl {
     /// The same for the handler's first.
     pub(super) first_change: Option<usize>,
     pub(super) consulted: Vec<(Site, Source)>,
+    pub(super) ids_handed_on: Vec<Source>,
+    pub(super) skips: Vec<Skip>,
+    pub(super) detours: Vec<Detour>,
     pub(super) answers_by_object: Vec<UnitId>,
     pub(super) opaque: Vec<Name>,
     pub(super) opted_out: bool,
@@ -97,7 +101,8 @@ impl AccessControl {
         let denials = self.refusals.iter().filter(|refusal| matches!(refusal.status, Some(401 | 403)));
         seen.denials = denials.map(|refusal| refusal.at.site).collect::<FxHashSet<_>>().len();
         (seen.hurdles, seen.gates, seen.marks) = (self.hurdles, self.gates, self.marks);
-        seen.hands_on_caller = self.hands_on_caller;
+        (seen.hands_on_caller, seen.ids_handed_on) = (self.hands_on_caller, self.ids_handed_on);
+        seen.detours = self.detours;
         seen.marks_read = self.marks_read.into_iter().map(|(key, _)| key).collect();
         (seen.accesses, seen.neglected, seen.consulted) = (self.accesses, self.neglected, self.consulted);
         (seen.answers_by_object, seen.opaque, seen.opted_out) = (self.answers_by_object, self.opaque, self.opted_out);

@@ -23,6 +23,8 @@ pub enum Circle {
     File(u64, String),
     Prefix(String),
     Parameter(String),
+    /// They take the id of this kind of thing, in any part of the request.
+    Id(String),
     /// They change this resource, list all of it, or read it by a key.
     Changing(String),
     Listing(String),
@@ -45,6 +47,7 @@ impl Circle {
             Self::Router(_) | Self::File(..) => "its siblings".to_owned(),
             Self::Prefix(prefix) => format!("the other routes under `{prefix}`"),
             Self::Parameter(_) => "the other routes with the same path parameter".to_owned(),
+            Self::Id(thing) => format!("the other routes that take the id of a {thing}"),
             Self::Changing(resource) => format!("the other routes that change {resource}"),
             Self::Listing(resource) => format!("the other routes that list every {resource}"),
             Self::Reading(resource) => format!("the other routes that read {resource}"),
@@ -121,6 +124,7 @@ fn circles_of(profile: &Profile) -> Vec<Circle> {
             .filter(|name| !name.is_empty() && !WORDS.page_parameter.matches(name))
             .map(Circle::Parameter),
     );
+    circles.extend(profile.ids.iter().map(|id| Circle::Id(id.names.clone())));
     let accesses = &profile.entry.run.seen.accesses;
     let writes = profile.changes && profile.work.iter().any(|access| access.effect != Effect::Read);
     for access in &profile.work {

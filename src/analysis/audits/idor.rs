@@ -76,7 +76,7 @@ impl Case<'_, '_> {
     fn report(&self, strength: Strength, analysis: &mut Analysis) {
         let used = self.used;
         let precedent = if used.is_tied() { self.precedents.personal(used) } else { self.precedents.like(used) };
-        let verdict = self.verdict(&precedent.tied, precedent.open.len());
+        let verdict = self.verdict(&precedent, precedent.open.len());
         let (confidence, unknown) = match &verdict {
             Verdict::Shown => (Confidence::High, ""),
             Verdict::Likely(unknown) | Verdict::Possible(unknown) => (Confidence::Medium, unknown.as_str()),
@@ -89,10 +89,11 @@ impl Case<'_, '_> {
         }
         if confidence == Confidence::Medium {
             // Routes that arrive together do not vouch for each other.
-            let is_shown_alone =
-                !precedent.open.is_empty() && matches!(self.verdict(&precedent.tied, 0), Verdict::Shown);
-            let open = precedent.open.iter().map(|other| other.entry.point.label()).collect();
-            let witnesses = is_shown_alone.then_some(Witnesses { open, ..Witnesses::default() });
+            let is_shown = |open: &usize| matches!(self.verdict(&precedent, *open), Verdict::Shown);
+            let witnesses = (0..precedent.open.len()).take_while(is_shown).last().map(|tolerated| {
+                let open = precedent.open.iter().map(|other| other.entry.point.label()).collect();
+                Witnesses { open, tolerated, ..Witnesses::default() }
+            });
             analysis.newcomers.push(Newcomer {
                 flaw: flaw.clone(),
                 needs_new_route: false,
@@ -103,7 +104,9 @@ impl Case<'_, '_> {
         analysis.flaws.extend(matches!(verdict, Verdict::Shown | Verdict::Likely(_)).then_some(flaw));
     }
 
-    fn verdict(&self, tied: &[&Use], open: usize) -> Verdict {
+    /// `open` is how many of the open routes count.
+    fn verdict(&self, precedent: &Precedent, open: usize) -> Verdict {
+        let tied = &precedent.tied;
         // A neighbour that ties its record behind no login shows that there is a caller here all the same.
         let has_unseen_caller = open == 0
             && tied.iter().any(|other| {
@@ -114,10 +117,12 @@ impl Case<'_, '_> {
         let tied_alike = tied.iter().filter(|other| other.is_change() == self.used.is_change()).count();
         let (used, resource, tied) = (self.used, self.used.resource, tied.len());
         let (route, is_signed_in) = (&used.entry.point.route, used.profile.is_signed_in || has_unseen_caller);
+        let is_private_row =
+            || used.is_change() || !(used.profile.changes || used.access.asks_if_published || used.access.counts);
         if used.is_tied()
-            && used.is_change()
             && tied >= 2
             && open == 0
+            && is_private_row()
             && used.profile.unknown_demands().next().is_none()
         {
             return Verdict::Shown;
@@ -144,6 +149,7 @@ impl Case<'_, '_> {
             || WORDS.admin_area.matches(route)
             || (used.is_by_secret() && (tied < 2 || !is_signed_in))
             || (!used.is_change() && (used.access.asks_if_published || used.access.counts))
+            || (used.act == Act::Reads && self.is_looked_up())
             || !(may_be_owned || is_second)
         {
             return Verdict::Unlikely;
@@ -151,7 +157,14 @@ impl Case<'_, '_> {
         let is_private = tied >= 1
             && open == 0
             && (is_owned || self.precedents.among(used, &resource, |it| it.is_tied()).tied.len() >= 2);
-        let is_mostly_private = tied_alike >= 3 && open * 4 <= tied_alike;
+        // One flaw is no reason for the next, where most routes show that such records are private.
+        let is_public = || {
+            self.owners.can_be_published(&resource)
+                || precedent.open.iter().any(|other| other.key.is_none() || !other.profile.is_signed_in)
+        };
+        let is_mostly_private = (tied_alike >= 3 && open * 4 <= tied_alike)
+            || (tied_alike >= 2 && open * 2 <= tied_alike && (used.is_change() || !is_public()))
+            || (used.is_change() && is_owned && open <= tied && self.precedents.is_shown_only_to_owner(used));
         let is_shared = self.precedents.are_shared_beside(&resource);
         let is_shown_by_schema = open == 0 && !is_shared && self.schema_suffices();
         let is_shown = is_signed_in && (is_private || is_mostly_private || is_shown_by_schema || is_second);
@@ -210,6 +223,7 @@ impl Case<'_, '_> {
         match self.obstacle() {
             None if tied.len() >= needed && open.len() * 4 <= tied.len() && !used.is_by_secret() => Verdict::Shown,
             _ if is_high || used.is_by_secret() || !is_tied_elsewhere() => Verdict::Unlikely,
+            _ if tied.is_empty() && open.len() >= 3 => Verdict::Unlikely,
             _ => {
                 Verdict::Possible(format!("whether the role that it asks for is meant to reach everyone's {resource}"))
             }
@@ -219,12 +233,19 @@ impl Case<'_, '_> {
     /// The key is an id that the caller simply gives.
     fn is_plain(&self) -> bool {
         let Some((column, label)) = &self.used.key else { return false };
-        let (kind, depth) = (label.source.input(), label.source.fields().count());
-        // A field with members of its own is a record that a form looked up, or one of a list of other people.
-        let is_looked_up = (kind == Some(InputKind::Form) || self.used.access.effect == Effect::Create) && depth > 1;
-        let mut names = label.source.last_field().into_iter().chain(*column);
+        let (kind, mut names) = (label.source.input(), label.source.last_field().into_iter().chain(*column));
         let is_id = kind == Some(InputKind::Path) || names.any(|name| words::names_key(&name.replace("__in", "")));
-        !is_looked_up && kind != Some(InputKind::Header) && (is_id || matches!(self.used.act, Act::Claims | Act::Links))
+        !self.is_looked_up()
+            && kind != Some(InputKind::Header)
+            && (is_id || matches!(self.used.act, Act::Claims | Act::Links))
+    }
+
+    /// A field with members of its own is a record that a form looked up, or one of a list of other people.
+    fn is_looked_up(&self) -> bool {
+        self.used.key.as_ref().is_some_and(|(_, label)| {
+            (label.source.input() == Some(InputKind::Form) || self.used.access.effect == Effect::Create)
+                && label.source.fields().count() > 1
+        })
     }
 
     /// What keeps the finding short of certain, however the other routes treat the resource.
@@ -232,11 +253,14 @@ impl Case<'_, '_> {
         let (used, resource) = (self.used, self.used.resource);
         let last = used.entry.point.route.trim_end_matches('/').rsplit(['/', '.']).next().unwrap_or_default();
         let is_account = self.owners.schema.is_account(&resource);
-        // What a route passes before it ties the record by a query of its own is not what ties it.
+        // What a route passes before it ties the record by itself is not what ties it.
         let is_beside_tie = |demand: &Demand| {
-            self.precedents
-                .others(used, &resource)
-                .any(|it| it.access.is_limited_to_caller() && it.profile.has(demand.name))
+            let ties_itself = |it: &Use| {
+                let is_inline =
+                    matches!(it.tie, Tie::Caller(at) if Some(at.function) == it.entry.run.declared.function);
+                it.access.is_limited_to_caller() || is_inline
+            };
+            self.precedents.others(used, &resource).any(|it| ties_itself(it) && it.profile.has(demand.name))
         };
         let unknown = used.profile.unknown_demands().find(|demand| !is_beside_tie(demand));
         Some(match (self.hedge.map(|site| self.program.place(site)), unknown) {
@@ -317,7 +341,9 @@ impl Case<'_, '_> {
         let position = |source: &Source| {
             route.find(source.last_field().filter(|_| source.input() == Some(InputKind::Path))?.as_str())
         };
-        let inner = used.key.as_ref().and_then(|(_, label)| position(&label.source)).filter(|_| used.is_change());
+        // A route that changes something may read another's record only to link to it.
+        let is_its_subject = used.is_change() || (!used.profile.changes && self.owners.is_owned(&used.resource));
+        let inner = used.key.as_ref().and_then(|(_, label)| position(&label.source)).filter(|_| is_its_subject);
         let is_parent = |name: &str| self.owners.lies_under(&used.resource, name) && !WORDS.principal.matches(name);
         subjects.any(|subject| {
             let record = subject.record().map(|record| &accesses[record as usize]);

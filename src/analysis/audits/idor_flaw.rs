@@ -3,13 +3,15 @@
 use rustc_hash::FxHashSet;
 
 use super::describe;
+use super::entry::Entry;
 use super::examples::tying;
+use super::missing_guard::missing_guard;
 use super::ownership::{Owners, Ownership};
 use super::precedent::Precedents;
 use super::ties::{Act, Use, reaches};
 use super::trace::Trace;
 use crate::analysis::domain::known::Passed;
-use crate::analysis::facts::{Neglect, Neglected, normal_name};
+use crate::analysis::facts::{Detour, Neglect, Neglected, normal_name};
 use crate::analysis::output::{Confidence, Flaw, Step, StepRole};
 use crate::analysis::program::Program;
 use crate::analysis::{Doubt, DoubtKind};
@@ -97,6 +99,25 @@ pub fn untied_flaw(
         sink_shape: normal_name(&resource),
         detail: entry.point.handler_name.clone(),
     })
+}
+
+/// A question, unless a base checked the id on every path.
+pub fn detour_flaw(program: &Program, entry: &Entry, detour: &Detour) -> Option<Flaw> {
+    let (input, branch) = (describe::input(&detour.id)?, program.place(detour.branch));
+    let message = format!(
+        "{} checks {} on one side of the test at {}:{}, and uses it after both",
+        entry.point.label(),
+        describe::phrase(&input),
+        branch.path,
+        branch.span.line
+    );
+    let mut trace = Trace::new(program, &entry.point);
+    trace.at_site(StepRole::Check, detour.branch, "the caller can take the side that has no check".to_owned());
+    trace.at(StepRole::Step, &detour.used, "uses the id".to_owned());
+    let fix = "Check the id whenever it is sent, or use only the record that was checked.".to_owned();
+    let flaw = missing_guard("idor", &entry.point, Confidence::Medium, format!("{message}."), fix, trace.steps);
+    let flaw = Flaw { source_shape: describe::shape(&input), ..flaw };
+    Some(flaw.doubted(DoubtKind::Owner, format!("{message}; bugb cannot tell whether it matters on the other side")))
 }
 
 fn add_checks(trace: &mut Trace, used: &Use) {

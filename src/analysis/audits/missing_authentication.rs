@@ -6,9 +6,11 @@ use super::missing_guard::{AUTHENTICATION, Difference, Lack, may_guard_itself, r
 use super::ownership::Owners;
 use super::profile::Profile;
 use crate::analysis::domain::label::Source;
+use crate::analysis::output::ChangeKind;
 use crate::analysis::program::Program;
 use crate::analysis::route::parameters;
 use crate::analysis::words::WORDS;
+use crate::rules::models::SinkKind;
 use crate::rules::models::access::Effect;
 use crate::rules::models::routing::EntryKind;
 use crate::rules::models::rows::InputKind;
@@ -40,18 +42,13 @@ pub fn unauthenticated<'p, 'e>(
     let has_own_key = key_headers(own).any(|key| guarded.iter().all(|other| key_headers(other).all(|it| it != key)));
     let may_guard = has_own_opaque || has_own_hurdle || has_own_key || may_guard_itself(program, own, &guarded);
     let stores = own.changes && own.work.iter().any(|access| access.effect != Effect::Read);
-    let alters = |matters: &dyn Fn(&str) -> bool| {
-        let mut changes = own.work.iter().filter(|access| access.effect >= Effect::Update);
-        own.changes && changes.any(|access| access.resource.is_some_and(|resource| matters(&resource)))
-    };
-    let picks_owned = own.work.iter().any(|access| {
-        let is_by_id = |key: Source| key.last_field().is_some_and(|field| WORDS.plain_id.matches(&field));
-        let is_private = |name: Name| owners.is_owned(&name) && !owners.can_be_published(&name);
-        !access.counts
-            && !access.asks_if_published
-            && access.keys().any(is_by_id)
-            && access.resource.is_some_and(is_private)
-    });
+    let alters = own.changes && own.work.iter().any(|it| it.effect >= Effect::Update && it.resource.is_some());
+    let picks_owned = picks_owned_record(own, owners);
+    let is_rare = matches!(circle, Circle::Application(_)) && picks_owned && open.len() * 2 <= count;
+    // An open page of help is no reason for an open record.
+    if is_rare {
+        open.retain(|other| picks_owned_record(other, owners));
+    }
     let is_for_administrators = entry.point.handler.path.rsplit('/').take(2).any(|it| WORDS.admin_area.matches(it));
     let is_shown_already = !stores && open.iter().any(|other| !resources(other).is_disjoint(&data));
     let is_clean = |open: usize| match circle {
@@ -61,12 +58,12 @@ pub fn unauthenticated<'p, 'e>(
         Circle::Router(_) | Circle::File(..) => count >= 8 * open && (shares_data || stores),
         Circle::Prefix(prefix) if WORDS.admin_area.matches(prefix) => count >= 2 && open == 0,
         Circle::Prefix(_) => count >= 3 && open == 0 && shares_data,
-        Circle::Parameter(_) | Circle::Changing(_) => count >= 3 && open == 0 && alters(&|_| true),
-        Circle::Application(_) if is_for_administrators && alters(&|_| true) => count >= 3,
-        Circle::Application(_) => count >= 10 * open.max(1) && (alters(&|_| true) || picks_owned),
-        Circle::Reading(_) => count >= 3 && open == 0 && picks_owned,
+        Circle::Parameter(_) | Circle::Changing(_) => count >= 3 && open == 0 && alters,
+        Circle::Application(_) if is_for_administrators && alters => count >= 3,
+        Circle::Application(_) if is_rare => count >= 4 * open.max(1),
+        Circle::Application(_) => count >= 10 * open.max(1) && (alters || picks_owned || acts_on_request(own)),
         Circle::Deleting => count >= 4 && open == 0,
-        Circle::Listing(_) => false,
+        Circle::Reading(_) | Circle::Listing(_) | Circle::Id(_) => false,
     };
     let lack = Lack {
         rule: AUTHENTICATION,
@@ -76,6 +73,28 @@ pub fn unauthenticated<'p, 'e>(
         example: None,
     };
     Difference::of(lack, circle, guarded, open, is_clean)
+}
+
+/// It changes a record that has an owner, or reads one that its owner cannot publish, by a plain id.
+fn picks_owned_record(profile: &Profile, owners: &Owners) -> bool {
+    profile.work.iter().any(|access| {
+        let is_by_id = |key: Source| key.last_field().is_some_and(|field| WORDS.plain_id.matches(&field));
+        let is_changed = profile.changes && access.effect >= Effect::Update;
+        let is_private = |name: Name| owners.is_owned(&name) && (is_changed || !owners.can_be_published(&name));
+        !access.counts
+            && !access.asks_if_published
+            && access.keys().any(is_by_id)
+            && access.resource.is_some_and(is_private)
+    })
+}
+
+/// Whatever it stores its data in, it replaces or deletes some, or runs a program.
+fn acts_on_request(own: &Profile) -> bool {
+    let point = &own.entry.point;
+    let runs_program =
+        own.entry.run.seen.flows.iter().any(|it| matches!(it.kind, SinkKind::Command | SinkKind::Argument));
+    let deletes = point.conduct.change.as_ref().is_some_and(|change| change.kind == ChangeKind::Deletes);
+    ["PUT", "PATCH", "DELETE"].contains(&point.method.as_str()) || (own.changes && deletes) || runs_program
 }
 
 /// The headers that it reads and that are named like a credential.

@@ -11,6 +11,9 @@ use crate::analysis::route::parameters;
 use crate::analysis::words::{self, WORDS};
 use crate::rules::models::access::{Effect, GuardKind};
 
+/// A peer that is as open excuses nothing, where so many are guarded for each such one.
+const OUTNUMBERED: usize = 6;
+
 type Compared<'p, 'e> = Option<Difference<'p, 'e>>;
 
 fn is_about_own_account(own: &Profile) -> bool {
@@ -50,9 +53,9 @@ pub fn unauthorised<'p, 'e>(
     let lists_accounts = !own.changes && data.len() == 1 && own.work.iter().any(is_roster);
     let is_clean = |open: usize| match circle {
         _ if may_guard || own.entry.signed => false,
-        Circle::Deleting => count >= 5 * open.max(1) && is_one_kind,
+        Circle::Deleting => count >= 5.max(4 * open) && is_one_kind,
         Circle::Application(_) => count >= 12 * open.max(1) && is_one_kind && changed.clone().next().is_some(),
-        _ if open > 0 => false,
+        _ if open * OUTNUMBERED > count => false,
         Circle::Prefix(prefix) if WORDS.admin_area.matches(prefix) => count >= 1,
         _ if circle.is_place() && lists_accounts && is_high && is_one_kind => count >= 1,
         Circle::Router(_) | Circle::File(..) if WORDS.admin_area.matches(&own.entry.point.route) => count >= 2,
@@ -138,14 +141,22 @@ pub fn lacks_hurdle<'p, 'e>(own: &Profile, circle: &Circle, peers: &[&'p Profile
             || (own.checks_object
                 && (is_about_object && !is_scoped_by_tenant(own) || !is_beside(&|it| it.checks_object)))
             || (own.has_role() && !is_about_object);
-    if has_substitute || is_about_own_account(own) || (is_about_object && !takes_id(own)) {
+    if has_substitute
+        || guards_other_area(own, demand, &guarded)
+        || is_about_own_account(own)
+        || (is_about_object && !takes_id(own))
+    {
         return None;
     }
     let (count, is_understood) = (guarded.len(), demand.kind.is_some());
+    // A class that tests the object has none to test on a route that makes one.
+    let depth = |it: &Profile| parameters(&it.entry.point.route).count();
+    let is_of_collection = own.has(demand.name) && guarded.iter().all(|other| depth(other) > depth(own));
     let is_clean = |open: usize| {
         let is_wide = matches!(circle, Circle::Application(_) | Circle::Listing(_) | Circle::Deleting);
         let does_work = own.changes || takes_id(own);
-        open == 0
+        (open == 0 || (open * OUTNUMBERED <= count && own.always_signs_in() && !own.has(demand.name)))
+            && !is_of_collection
             && count >= if is_understood { 3 } else { 4 }
             && !is_wide
             && does_work
@@ -159,6 +170,17 @@ pub fn lacks_hurdle<'p, 'e>(own: &Profile, circle: &Circle, peers: &[&'p Profile
         example: Some(Lack::example(demand)),
     };
     Difference::of(lack, circle, guarded, open, is_clean)
+}
+
+/// The hurdle is applied once, to a part of the application that the route lies outside of.
+fn guards_other_area(own: &Profile, demand: &Demand, guarded: &[&Profile]) -> bool {
+    let Some(first) = guarded.first().map(|first| &first.entry.point.route) else { return false };
+    let shared =
+        |it: &Profile| it.entry.point.route.split('/').zip(first.split('/')).take_while(|(a, b)| a == b).count();
+    let is_applied_once = |it: &&Profile| {
+        it.entry.run.seen.hurdles.iter().any(|it| it.is_layer && it.name == demand.name && Some(it.at) == demand.at)
+    };
+    guarded.iter().all(|it| is_applied_once(it) && shared(it) > shared(own))
 }
 
 pub fn takes_id(profile: &Profile) -> bool {

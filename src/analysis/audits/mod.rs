@@ -31,8 +31,10 @@ pub mod privilege;
 mod profile;
 mod siblings;
 mod stored_input;
+mod taken_ids;
 mod ties;
 mod trace;
+mod unchecked_id;
 mod writable_fields;
 
 use rayon::prelude::*;

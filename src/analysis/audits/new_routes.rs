@@ -2,19 +2,22 @@
 
 use super::circles::Circle;
 use super::entry::is_public_by_nature;
+use super::idor_flaw::detour_flaw;
 use super::missing_authentication::takes_credential;
 use super::missing_guard::{AUTHENTICATION, missing_guard, trace_of_work};
 use super::ownership::Owners;
 use super::profile::{Demand, Profile};
 use crate::analysis::DoubtKind;
-use crate::analysis::facts::Access;
 use crate::analysis::limits::Limit;
 use crate::analysis::output::{Confidence, Flaw};
 use crate::analysis::program::Program;
 use crate::analysis::route::parameters;
-use crate::analysis::words;
+use crate::analysis::words::{self, WORDS};
 use crate::rules::models::access::Effect;
 use crate::rules::models::routing::EntryKind;
+
+const ASK: &str =
+    "Ask who the caller is. If the route is open on purpose, say so in a comment above it: `@public-route`.";
 
 /// What the application's routes have already answered.
 pub struct Habits {
@@ -60,16 +63,32 @@ pub fn question_about(program: &Program, own: &Profile, owners: &Owners, habits:
     if point.kind == EntryKind::Function {
         return None;
     } else if !own.is_signed_in {
-        let fix =
-            "Ask who the caller is. If the route is open on purpose, say so in a comment above it: `@public-route`.";
         let doubt = format!("{route} is new and has no guard; bugb cannot tell whether it is meant for everyone");
         return is_unexplained(own, habits.has_guards)
-            .then(|| ask(AUTHENTICATION, format!("{route} is open to anyone."), fix, DoubtKind::Guard, doubt));
+            .then(|| ask(AUTHENTICATION, format!("{route} is open to anyone."), ASK, DoubtKind::Guard, doubt));
+    }
+    if let Some(flaw) = own.entry.run.seen.detours.first().and_then(|it| detour_flaw(program, own.entry, it)) {
+        return Some(flaw);
     }
     let id = unchecked_id(own, owners)?;
     let message = format!("{route} takes `{id}` from any signed-in user, and checks neither a role nor the object.");
     let doubt = format!("{route} is new and takes `{id}`; bugb cannot tell whether every user may use what it names");
     Some(ask("idor", message, "Check that the object is the caller's before using it.", DoubtKind::Owner, doubt))
+}
+
+/// It hands out or replaces data in bulk, and nothing before it can refuse anyone, in an application that has sign-in.
+pub fn open_store(program: &Program, own: &Profile, habits: &Habits) -> Option<Flaw> {
+    let (point, seen) = (&own.entry.point, &own.entry.run.seen);
+    let is_bare = !own.is_signed_in && seen.hurdles.is_empty() && seen.opaque.is_empty() && seen.denials == 0;
+    let is_of_all = WORDS.whole_store.matches(&point.route) && parameters(&point.route).next().is_none();
+    let does_work = seen.work > 0 || point.conduct.change.is_some();
+    if !(habits.has_guards && is_bare && is_of_all && does_work && is_unexplained(own, true)) || seen.looks_for_caller {
+        return None;
+    }
+    let message = format!("{} hands out or replaces stored data, and is open to anyone.", point.label());
+    let flaw =
+        missing_guard(AUTHENTICATION, point, Confidence::Medium, message, ASK.to_owned(), trace_of_work(program, own));
+    Some(flaw.doubted(DoubtKind::Guard, format!("bugb cannot tell whether {} is meant for everyone", point.label())))
 }
 
 /// Nothing about an unguarded route says why it needs no guard.
@@ -82,6 +101,7 @@ fn is_unexplained(own: &Profile, has_guards: bool) -> bool {
         () if ["OPTIONS", "HEAD"].contains(&point.method.as_str()) => false,
         // Whoever starts the program or the server is its caller.
         () if matches!(point.kind, EntryKind::Tool | EntryKind::CommandLine | EntryKind::Queue) => false,
+        () if point.kind != EntryKind::Http && entry.run.seen.work == 0 && !entry.run.seen.reads_input => false,
         // Where nobody ever signs in, the answer would be the same for each route.
         () if !has_guards => changes_rows && takes_id,
         () if is_public_by_nature(point) => changes_rows || takes_id,
@@ -94,23 +114,14 @@ fn unchecked_id(own: &Profile, owners: &Owners) -> Option<String> {
     let seen = &own.entry.run.seen;
     let is_checked =
         own.has_role() || own.checks_object || own.uses_caller || own.demands.iter().any(Demand::is_particular);
-    let keyed = || own.work.iter().filter(|access| access.keys().next().is_some());
-    let is_for_all = |it: &&Access| {
-        it.effect == Effect::Read
-            && (it.asks_if_published || it.resource.is_some_and(|name| owners.is_catalogue(&name)))
-    };
-    if is_checked
-        || seen.hands_on_caller
-        || !seen.consulted.is_empty()
-        || (keyed().next().is_some() && keyed().all(is_for_all))
-    {
+    if is_checked || seen.hands_on_caller || !seen.consulted.is_empty() || own.reads_only_for_all(owners) {
         return None;
     }
     id_of(own).map(str::to_owned)
 }
 
 fn id_of<'p>(own: &'p Profile) -> Option<&'p str> {
-    let read = own.entry.run.conduct.inputs.iter().filter_map(|input| input.fields.last().map(String::as_str));
-    let keys = own.work.iter().flat_map(|access| access.keys()).filter_map(|key| Some(key.last_field()?.as_str()));
-    parameters(&own.entry.point.route).chain(keys).chain(read).find(|name| words::names_key(name))
+    let read = own.entry.run.seen.ids.iter().copied();
+    let keys = own.work.iter().flat_map(|access| access.keys()).chain(read).filter_map(|key| key.last_field());
+    parameters(&own.entry.point.route).chain(keys.map(|key| key.as_str())).find(|name| words::names_key(name))
 }

@@ -93,7 +93,8 @@ impl<'r> Owners<'r> {
         let has_role = self.schema.fields_of(link).iter().any(|field| WORDS.rank_field.is_meant_by(&field.name));
         let is_named = WORDS.membership.iter().any(|word| rest.contains(word.as_str()));
         let joins_tenant = WORDS.tenant.has(target) && (has_role || rest.contains("user"));
-        (is_named || joins_tenant) && !WORDS.rank_field.has(target)
+        let gives_role = has_role && rest != link && rest.contains("user");
+        (is_named || joins_tenant || gives_role) && !WORDS.rank_field.has(target)
     }
 
     fn parent(&self, resource: &str) -> Option<Owner<'r>> {

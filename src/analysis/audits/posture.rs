@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::entry::{Entry, looks_up_credential};
+use super::idor_flaw::detour_flaw;
 use super::{describe, guard_digest};
 use crate::analysis::domain::digest;
 use crate::analysis::domain::label::{FunctionRef, Origin, Source, activations};
-use crate::analysis::facts::{Access, Hurdle, Seen, normal_name};
-use crate::analysis::output::{Obstacle, Posture};
-use crate::analysis::program::Program;
+use crate::analysis::facts::{Access, Hurdle, Seen, is_chosen_input, normal_name};
+use crate::analysis::output::{Listing, Obstacle, Posture};
+use crate::analysis::program::{Program, tree};
 use crate::rules::models::access::Effect;
 use crate::syntax::ir::{Expr, Variable};
 use crate::syntax::outline::visit_block;
@@ -37,6 +38,7 @@ pub(super) fn posture(program: &Program, entry: &Entry) -> Posture {
     }
     let own = || seen.accesses.iter().filter(|access| access.in_handler);
     let used = own().flat_map(|access| access.filter.iter().chain(&access.data)).map(|(_, label)| label.source);
+    let tested = entry.run.guards.iter().filter(|guard| guard.tested.is_some());
     Posture {
         followed: !seen.starved,
         has_code: entry.run.declared.function.is_some(),
@@ -56,12 +58,28 @@ pub(super) fn posture(program: &Program, entry: &Entry) -> Posture {
             .map(|it| calls_in(program, it))
             .unwrap_or_default(),
         keys: keys_of(seen, used.chain(seen.flows.iter().map(|flow| flow.label.source))),
+        checked: keys_of(seen, tested.flat_map(|guard| guard.subjects.iter().copied())),
+        detours: seen.detours.iter().filter_map(|detour| detour_flaw(program, entry, detour)).collect(),
+        listings: own().filter_map(|access| listing(program, access)).collect(),
+        code: entry.run.declared.function.map_or(0, |handler| tree::digest(program.function(handler).body())),
         obstacles: seen.hurdles.iter().map(|hurdle| obstacle(program, entry, hurdle)).collect(),
         gates: seen.gates.iter().map(ToString::to_string).collect(),
         denials: seen.denials,
         exemption: seen.exemption,
         signs_in: looks_up_credential(entry),
     }
+}
+
+fn listing(program: &Program, access: &Access) -> Option<Listing> {
+    let is_keyed = access.keys().any(|key| is_chosen_input(&key));
+    let resource = access.resource.filter(|_| !is_keyed && !access.counts && access.effect != Effect::Create)?;
+    let may_be_limited = access.names_owner
+        || access.is_handed_on
+        || access.asks_if_published
+        || access.compared_at.is_some()
+        || access.filter.iter().any(|(_, label)| label.source.record().is_some());
+    let is_callers = Some(access.is_limited_to_caller()).filter(|is_limited| *is_limited || !may_be_limited);
+    Some(Listing { resource: resource.to_string(), is_callers, at: program.place(access.at.site) })
 }
 
 /// The work that the handler is there for, without the queries that only test the caller.

@@ -55,7 +55,13 @@ pub fn confine_roles(uses: &mut [Use], owners: &Owners) {
     let (mut counts, mut counted) = ([[0, 0]; 2], FxHashSet::default());
     let class = |used: &Use| usize::from(used.profile.is_for_administrators());
     let counts_here = |used: &&Use| {
-        used.key.is_some() && used.profile.has_role() && !is_special(used) && owners.owner(&used.resource).is_some()
+        // In "the owner or an administrator", the tie is not the administrator's.
+        let is_either = used.profile.overriding_roles().next().is_some();
+        used.key.is_some()
+            && used.profile.has_role()
+            && !is_either
+            && !is_special(used)
+            && owners.owner(&used.resource).is_some()
     };
     for used in uses.iter().filter(counts_here).filter(|used| used.is_tied() || used.hedged.is_none()) {
         counts[class(used)][usize::from(!used.is_tied())] += usize::from(counted.insert(used.profile.identity()));
@@ -134,6 +140,12 @@ impl<'u, 'e> Precedents<'u, 'e> {
             side.extend(counted.insert(other.profile.identity()).then_some(other));
         }
         found
+    }
+
+    /// Whether the other routes show such a record to its owner alone, with few exceptions.
+    pub fn is_shown_only_to_owner(&self, used: &Use) -> bool {
+        let Precedent { tied, open } = self.like(&Use { act: Act::Reads, ..used.clone() });
+        tied.iter().any(|other| other.key.is_some()) && tied.len() > open.len() * 2
     }
 
     /// Reads may be open to all where changes are not, so a read is compared only with reads.

@@ -4,6 +4,8 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::entry::{Entry, changes_state};
+use super::ownership::Owners;
+use super::taken_ids::{TakenId, taken_ids};
 use crate::analysis::domain::known::Passed;
 use crate::analysis::domain::label::{Origin, Site, Source, activations};
 use crate::analysis::facts::{Access, Basis, Hurdle, LEVEL, Standing, is_chosen};
@@ -24,6 +26,7 @@ pub struct Profile<'e> {
     pub work: Vec<&'e Access>,
     /// Its tests of a role that set it apart from other routes.
     pub roles: Vec<&'e Passed>,
+    pub ids: Vec<TakenId>,
     pub is_signed_in: bool,
     pub changes: bool,
     /// It tests the caller against an object that the request names.
@@ -32,6 +35,8 @@ pub struct Profile<'e> {
     pub uses_caller: bool,
     /// All that those do is to keep it inside the caller's tenant, as most routes are kept.
     pub is_in_tenant: bool,
+    /// It asks for a role that other routes accept in place of an object check.
+    is_for_overriders: bool,
 }
 
 /// A guard or another hurdle, as routes are compared by it.
@@ -70,6 +75,10 @@ impl<'e> Profile<'e> {
         self.demands.iter().any(|it| it.name == demand.name && it.kind != Some(GuardKind::Authentication))
     }
 
+    pub fn id_naming(&self, name: &str) -> Option<&TakenId> {
+        self.ids.iter().find(|id| id.names == name)
+    }
+
     pub fn has_login(&self) -> bool {
         let kinds = self.demands.iter().filter_map(|demand| demand.kind);
         kinds
@@ -99,7 +108,8 @@ impl<'e> Profile<'e> {
         let mut demands =
             self.demands.iter().filter(|it| it.kind == Some(GuardKind::Role) && !admits_all(&it.arguments));
         let mut roles = self.roles.iter().filter(|role| role.everywhere || !self.checks_object);
-        roles.any(|role| is_high(&role.role))
+        self.is_for_overriders
+            || roles.any(|role| is_high(&role.role))
             || demands.any(|it| (it.is_firm || !self.checks_object) && (is_high(&it.name) || is_high(&it.arguments)))
     }
 
@@ -125,12 +135,32 @@ impl<'e> Profile<'e> {
         self.entry.run.guards.iter().filter(is_check).filter(move |guard| !is_query(guard)).map(|guard| guard.at.site)
     }
 
+    /// The roles in its tests of the form "this role, or the owner".
+    pub fn overriding_roles(&self) -> impl Iterator<Item = &'e Passed> + '_ {
+        let is_beside_check = |role: &&Passed| {
+            let mut checks = self.entry.run.guards.iter().filter(|it| it.kind == GuardKind::Object && !it.everywhere);
+            checks.any(|check| check.tested.is_some() && check.at.site.function == role.at.site.function)
+        };
+        let is_site_wide = |role: &&Passed| !role.role.is_empty() && role.subjects.is_empty();
+        self.roles.iter().copied().filter(|role| !role.everywhere).filter(is_site_wide).filter(is_beside_check)
+    }
+
     /// What stands before its work, and that bugb cannot see the point of.
     pub fn unknown_demands(&self) -> impl Iterator<Item = &Demand> {
         let is_unclear = |it: &Demand| {
             it.kind.is_none() || (it.kind == Some(GuardKind::Object) && it.is_firm && !self.checks_object)
         };
         self.demands.iter().filter(move |demand| is_unclear(demand) && !demand.is_common)
+    }
+
+    /// All that it picks by a key is read from a catalogue, or is published.
+    pub fn reads_only_for_all(&self, owners: &Owners) -> bool {
+        let mut keyed = self.work.iter().filter(|access| access.keys().next().is_some()).peekable();
+        keyed.peek().is_some()
+            && keyed.all(|it| {
+                it.effect == Effect::Read
+                    && (it.asks_if_published || it.resource.is_some_and(|name| owners.is_catalogue(&name)))
+            })
     }
 
     pub fn is_role(&self, guard: &Passed) -> bool {
@@ -165,7 +195,9 @@ pub fn profiles_of<'e>(program: &Program, entries: &[&'e Entry<'e>]) -> Vec<Prof
     let roles = tally(&profiles, |it| it.roles.iter().map(|role| (role.at.site, role.role)));
     let accesses = tally(&profiles, |it| it.work.iter().map(|access| (access.at.site, access.resource)));
     let checks = tally(&profiles, |it| it.object_checks());
+    let overriding: FxHashSet<_> = profiles.iter().flat_map(|it| it.overriding_roles()).map(|it| it.role).collect();
     for profile in &mut profiles {
+        profile.is_for_overriders = profile.roles.iter().any(|it| it.everywhere && overriding.contains(&it.role));
         let is_high = |role: &str| role.split(',').all(|role| WORDS.administrator.matches(role));
         for demand in &mut profile.demands {
             let count = demands.get(&(demand.name, demand.arguments.clone())).copied().unwrap_or_default();
@@ -178,8 +210,9 @@ pub fn profiles_of<'e>(program: &Program, entries: &[&'e Entry<'e>]) -> Vec<Prof
         profile.uses_caller = profile.work.iter().any(|access| is_callers(access));
         // Middleware that every route has, and that holds no guard, only loads the session.
         let is_login = |it: &Demand| it.kind.is_some_and(|kind| kind != GuardKind::Authentication || !it.is_common);
-        profile.is_signed_in &=
-            !profile.entry.point.guards.is_empty() || profile.demands.iter().any(|it| it.is_firm && is_login(it));
+        profile.is_signed_in &= !profile.entry.point.guards.is_empty()
+            || profile.entry.run.seen.hurdles.iter().any(|it| it.kind.is_none() && is_named_login(it))
+            || profile.demands.iter().any(|it| it.is_firm && is_login(it));
         profile.is_in_tenant = profile.work.iter().filter(|it| is_callers(it)).all(|it| is_only_tenants(it))
             && profile.object_checks().all(|site| is_habit(checks.get(&site).copied().unwrap_or_default(), 2))
             && profile.demands.iter().all(|demand| demand.is_common || demand.subjects.is_empty());
@@ -209,8 +242,10 @@ fn alone<'e>(program: &Program, entry: &'e Entry<'e>) -> Profile<'e> {
         checks_object: demands.iter().any(|it| it.is_firm && !it.subjects.is_empty())
             || guards.iter().any(|guard| guard.subjects.iter().any(|subject| is_chosen(accesses, subject, 3))),
         roles: guards.into_iter().filter(|it| it.kind == GuardKind::Role && !is_exemption(entry, it)).collect(),
+        ids: taken_ids(entry, demands.iter().flat_map(|demand| &demand.subjects)),
         uses_caller: false,
         is_in_tenant: false,
+        is_for_overriders: false,
         demands,
         work,
     }
@@ -226,6 +261,12 @@ fn is_exemption(entry: &Entry, role: &Passed) -> bool {
         && !holders.any(|hurdle| is_about_roles(hurdle.name))
 }
 
+/// Middleware that can turn a stranger away, and whose name says that it is a login.
+fn is_named_login(hurdle: &Hurdle) -> bool {
+    let is_bare_layer = hurdle.is_layer && hurdle.arguments.is_empty();
+    is_bare_layer && hurdle.is_sure() && hurdle.refuses_strangers && words::names_login(&hurdle.name)
+}
+
 fn demand_of(program: &Program, entry: &Entry, hurdle: &Hurdle) -> Demand {
     let accesses = &entry.run.seen.accesses;
     let is_own_role = |guard: &&Passed| guard.kind == GuardKind::Role && hurdle.tests.contains(&guard.test);
@@ -235,6 +276,7 @@ fn demand_of(program: &Program, entry: &Entry, hurdle: &Hurdle) -> Demand {
         {
             Some(GuardKind::Authentication)
         }
+        None if is_named_login(hurdle) => Some(GuardKind::Authentication),
         // Its name promises more than bugb has understood of it.
         Some(GuardKind::Authentication)
             if !hurdle.is_layer && words::names_caller_test(hurdle.name) == Some(GuardKind::Role) =>

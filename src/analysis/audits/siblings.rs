@@ -10,10 +10,11 @@ use super::missing_authentication::{takes_credential, unauthenticated};
 use super::missing_authorization::{lacks_hurdle, only_reads_permitted, unauthorised};
 use super::missing_guard::{Difference, Grade, unlike_peers};
 use super::neglected_guard::neglected_guard;
-use super::new_routes::{Habits, question_about};
+use super::new_routes::{Habits, open_store, question_about};
 use super::ownership::Owners;
 use super::precedent::has_same_callers;
 use super::profile::Profile;
+use super::unchecked_id::lacks_tie;
 use crate::analysis::newcomer::{Newcomer, Witnesses};
 use crate::analysis::output::{Analysis, Confidence, Flaw};
 use crate::analysis::program::Program;
@@ -28,7 +29,14 @@ pub fn gather(program: &Program, profiles: &[Profile], owners: &Owners, analysis
         Some(flaw) => (Some(flaw), None),
         None => {
             let around = circles.around(at);
-            compared(program, profile, &around, owners).unwrap_or_else(|| {
+            let found = compared(program, profile, &around, owners);
+            let is_certain = matches!(found, Some((Some(_), None)));
+            if let Some(flaw) = open_store(program, profile, &habits).filter(|_| !is_certain) {
+                let witnesses = Some(Witnesses::default());
+                let newcomer = Newcomer { flaw, needs_new_route: true, witnesses, answered_by: Vec::new() };
+                return (found.and_then(|(flaw, _)| flaw), Some(newcomer));
+            }
+            found.unwrap_or_else(|| {
                 let answered_by = habits.answering(profile, &around);
                 let question = question_about(program, profile, owners, &habits);
                 (None, question.map(|flaw| Newcomer { flaw, needs_new_route: true, witnesses: None, answered_by }))
@@ -68,10 +76,14 @@ fn compared(
             peers.retain(|it| {
                 has_same_callers(own.entry, it.entry) || (circle.is_place() && it.is_for_administrators())
             });
+            if matches!(circle, Circle::Id(_)) {
+                differences.extend(lacks_tie(own, circle, &peers, owners));
+                continue;
+            }
             differences.extend(unauthorised(program, own, circle, &peers, owners));
             differences.extend(only_reads_permitted(own, circle, &peers));
             differences.extend(lacks_hurdle(own, circle, &peers));
-        } else {
+        } else if !matches!(circle, Circle::Id(_)) {
             differences.extend(unauthenticated(program, own, circle, &peers, owners));
         }
     }

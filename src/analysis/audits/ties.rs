@@ -178,7 +178,7 @@ impl<'e> Judge<'e> {
         Some(Use {
             has_parent: access.filter.iter().any(is_parent),
             is_direct: sets_owner
-                || access.is_limited_to_caller()
+                || (access.is_limited_to_caller() && (key.is_some() || !is_errand_list(access)))
                 || self.guards.iter().any(|guard| guard.tested.is_some() && guard.subjects.iter().any(is_own)),
             is_personal: self.is_personal(owners),
             ..self.used(self.resource, act, key.or(claimed), tied)
@@ -276,6 +276,9 @@ impl<'e> Judge<'e> {
                 self.accesses.iter().filter(|it| it.keys().any(|other| other == *key)).find_map(|it| it.compared_at)
             })
             .or_else(|| self.guards.iter().find(tests_namesake).map(|guard| guard.at.site))
+            .or_else(|| {
+                self.accesses.iter().find(|it| it.names_owner && it.keys().any(|it| it == *key)).map(|it| it.at.site)
+            })
     }
 
     /// In "an administrator, or a member of this project", the role is only one way in.
@@ -287,6 +290,12 @@ impl<'e> Judge<'e> {
             || (self.profile.roles.is_empty() && self.profile.has_role());
         has_role && !guards().any(is_member_test)
     }
+}
+
+/// It lists what the caller is to review or has liked, which says nothing of whose the rows are.
+fn is_errand_list(access: &Access) -> bool {
+    let mut callers = access.filter.iter().filter(|(_, label)| label.source.origin == Origin::Identity);
+    callers.all(|(column, _)| column.is_some_and(|column| WORDS.bystander.matches(&column)))
 }
 
 /// The column takes an id as it was sent, and not a row that some other input found.

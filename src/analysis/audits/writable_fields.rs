@@ -92,6 +92,7 @@ pub fn gather(program: &Program, profiles: &[Profile], owners: &Owners, analysis
             let doubted =
                 |unknown: &str| flaw.clone().doubted(DoubtKind::Guard, format!("{lets}; bugb cannot tell {unknown}"));
             match obstacle(profile, access, column, label) {
+                _ if !is_account && is_for_owner(profile, owners) => {}
                 _ if !is_account => {
                     let flaw = doubted("whether everyone who gets this far may hand out every value");
                     analysis.newcomers.push(Newcomer {
@@ -106,6 +107,17 @@ pub fn gather(program: &Program, profiles: &[Profile], owners: &Owners, analysis
             }
         }
     }
+}
+
+/// Whoever owns a thing may give its members any role.
+fn is_for_owner(profile: &Profile, owners: &Owners) -> bool {
+    let mut own = profile.work.iter().filter(|it| it.is_limited_to_caller() && it.keys().next().is_some()).peekable();
+    own.peek().is_some()
+        && own.all(|access| {
+            let resource = access.resource.unwrap_or_default();
+            let mut columns = access.filter.iter().filter_map(|(column, _)| *column);
+            !owners.is_membership(&resource) && columns.any(|column| owners.is_owner_column(&resource, &column))
+        })
 }
 
 fn obstacle(profile: &Profile, access: &Access, column: Name, label: &Label) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use crate::analysis::domain::label::{FunctionRef, Origin, Site, Source, activations};
 use crate::analysis::domain::value::Value;
-use crate::analysis::facts::{Access, Seen, normal_name};
+use crate::analysis::facts::{Access, Seen, is_chosen_input, normal_name};
 use crate::analysis::interp::Parts;
 use crate::analysis::limits::Limit;
 use crate::analysis::output::{Change, ChangeKind, Conduct, Input, RecordUse};
@@ -50,6 +50,10 @@ impl Deeds {
                 self.inputs.push(label.source);
             }
         }
+    }
+
+    pub fn ids(&self) -> Vec<Source> {
+        self.inputs.iter().copied().filter(is_chosen_input).collect()
     }
 
     pub(super) fn add(&mut self, deed: Deed) {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::comparison::{Comparison, lost};
-use super::lost_hurdles::{FIX, READ_OTHERWISE};
+use super::lost_hurdles::FIX;
 use super::routes::{Change, Pairing, is_same_test};
 use crate::analysis::audits::missing_guard::{AUTHENTICATION, AUTHORIZATION, missing_guard};
 use crate::analysis::audits::privilege::admits_only_administrators;
@@ -65,14 +65,16 @@ impl Change<'_> {
         // A browser's preflight and a program's own user need no guard, unless they get work done.
         let needs_none = matches!(self.new.method.as_str(), "OPTIONS" | "CLI");
         // A guard may go with the work that it guarded.
-        let is_emptied = self.now.work == 0
-            && (needs_none || !self.keeps_its_work() || self.did_only_own_work() || self.has_lost_its_body());
+        let is_rewritten = self.now.code != self.was.code || self.was.obstacles.is_empty();
+        let has_gone = || !self.keeps_its_work() || self.did_only_own_work() || self.has_lost_its_body();
+        let is_emptied = self.now.work == 0 && (needs_none || (is_rewritten && has_gone()));
         if !self.was.followed || (is_emptied && self.was.has_code == self.now.has_code) {
             return None;
         }
         let guards = Guards(*self);
         let loss = lost(&guards).map(|(had, doubt)| self.loss(had, doubt));
-        let found = [loss, self.lost_hurdle(), guards.effective().find_map(|had| self.weakening(had))];
+        let weakening = guards.effective().find_map(|had| self.weakening(had));
+        let found = [loss, self.lost_hurdle(), self.opened_detour(), self.lost_scope(), weakening];
         found.into_iter().flatten().rev().max_by_key(|flaw| flaw.confidence)
     }
 
@@ -167,23 +169,12 @@ impl Change<'_> {
             return Some(format!("it still calls `{}`, and bugb cannot see what becomes of the answer", old.name));
         }
         match () {
-            () if self.is_only_read_otherwise(had) => Some(READ_OTHERWISE.to_owned()),
             () if had.on_every_path => None,
             () if self.was.signs_in && self.now.signs_in && self.was_inline(had) => {
                 Some("the test may have been a step of signing in".to_owned())
             }
             () => self.may_have_been_exempt(),
         }
-    }
-
-    /// A tie's query is made as it was written, and bugb has lost track of the record that it is given.
-    pub(super) fn is_only_read_otherwise(&self, had: &Guard) -> bool {
-        let extent =
-            |it: &Guard| (it.test.span.end_line - it.test.span.line, it.test.span.column, it.test.span.end_column);
-        let is_same = |it: &&Guard| it.test.path == had.test.path && it.name == had.name && extent(it) == extent(had);
-        had.kind == GuardKind::Object
-            && self.old.guards.iter().filter(is_same).all(|it| it.kind == GuardKind::Object)
-            && self.new.guards.iter().filter(is_same).any(|it| it.on_every_path && it.kind != GuardKind::Object)
     }
 
     fn was_inline(&self, had: &Guard) -> bool {

@@ -10,7 +10,6 @@ use crate::rules::models::access::GuardKind;
 
 pub(super) const FIX: &str = "Put the guard back, before the route does its work. \
                               If the route is now open on purpose, say so in a comment above it: `@public-route`.";
-pub(super) const READ_OTHERWISE: &str = "the test is still made, and bugb cannot see which record it is about";
 
 impl Obstacle {
     /// Whether a new test of this kind can be meant to take its place.
@@ -85,7 +84,9 @@ impl Change<'_> {
             let count = |guards: &[Guard]| guards.iter().filter(|it| it.name == guard.name).count();
             let is_outside = |old: &Guard| old.name == guard.name && !had.digests.contains(&old.digest);
             let is_reread = self.old.guards.iter().filter(|old| is_outside(old)).count() >= count(&self.new.guards);
-            !self.old.guards.iter().any(is_old) && !is_reread
+            // One that is left with no test is taken for a guard by its name.
+            let is_emptied = guard.function.is_none() && self.was.gates.contains(&guard.name);
+            !self.old.guards.iter().any(is_old) && !is_reread && !is_emptied
         };
         self.now.obstacles.iter().filter(is_new).any(|other| had.gives_way_to(other.kind))
             || self.new.guards.iter().filter(is_new_test).any(|guard| had.gives_way_to(Some(guard.kind)))
@@ -129,10 +130,8 @@ impl Change<'_> {
 
     fn doubt_of(&self, had: &Obstacle) -> Option<String> {
         let has_role = self.new.guards.iter().any(|guard| guard.kind == GuardKind::Role && guard.on_every_path);
-        let mut own = self.old.guards.iter().filter(|guard| had.digests.contains(&guard.digest));
         Some(match self.new_unread_layer() {
             Some(name) => format!("`{name}` is new here, and bugb cannot read it"),
-            None if own.any(|guard| self.is_only_read_otherwise(guard)) => READ_OTHERWISE.to_owned(),
             None if had.basis == Basis::Unread => "bugb cannot read it, so it may have refused nobody".to_owned(),
             None if had.only_signs_in && has_role => "the test of a role may turn strangers away too".to_owned(),
             None if had.is_conditional && self.was.deeds.is_empty() => "what it guarded may have gone too".to_owned(),

@@ -11,6 +11,7 @@ mod losses;
 mod lost_checks;
 mod lost_guards;
 mod lost_hurdles;
+mod lost_ties;
 mod newcomers;
 mod outline;
 mod own_passages;

@@ -1,10 +1,12 @@
 //! Findings that are raised only on the change that adds their route or their access.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashSet;
 
 use crate::analysis::limits::Limit;
 use crate::analysis::newcomer::{Newcomer, Witnesses};
-use crate::analysis::output::{Analysis, Confidence, EntryPoint, Flaw};
+use crate::analysis::output::{Analysis, Confidence, EntryPoint, Flaw, Strength};
 
 /// What so many older routes do is how the application is meant to work.
 const A_HABIT: usize = 6;
@@ -12,11 +14,13 @@ const A_HABIT: usize = 6;
 /// Adds what the change brings in to the tip's `flaws`. A route is asked about once.
 pub(super) fn add_newcomers(tip: &Analysis, bases: &[&Analysis], flaws: &mut Vec<Flaw>) {
     let added = bases.iter().map(|base| added_routes(tip, base));
-    let added = added.reduce(|all, more| &all & &more).unwrap_or_default();
+    let mut added = added.reduce(|all, more| &all & &more).unwrap_or_default();
     // So many come from an import or from bugb's seeing them for the first time, which is a first run.
     if added.len() > Limit::NewRoutes.most() {
         return;
     }
+    let ported: FxHashSet<_> = bases.iter().flat_map(|base| ported_routes(tip, base)).collect();
+    added.retain(|label| !ported.contains(label));
     let known: Vec<_> = bases
         .iter()
         .flat_map(|base| {
@@ -30,6 +34,7 @@ pub(super) fn add_newcomers(tip: &Analysis, bases: &[&Analysis], flaws: &mut Vec
         let (entry, is_added) = (&flaw.entry, added.contains(&flaw.entry.label()));
         let is_old = || {
             *needs_new_route
+                || ported.contains(&entry.label())
                 || by_route.contains(&(&flaw.rule, &flaw.source_shape, &entry.route))
                 || by_file.contains(&(&flaw.rule, &flaw.sink_shape, &entry.handler_name, &entry.handler.path))
                 || !is_edited(entry, bases)
@@ -64,6 +69,22 @@ pub(super) fn is_edited(entry: &EntryPoint, bases: &[&Analysis]) -> bool {
             && old.conduct.records == entry.conduct.records
     };
     !bases.iter().any(|base| base.entry_points.iter().any(is_as_before))
+}
+
+/// The labels of the new routes that leave open the kind of record which a vanished route left open.
+fn ported_routes(tip: &Analysis, base: &Analysis) -> Vec<String> {
+    let open_apart = |own: &Analysis, other: &Analysis| {
+        let shared: FxHashSet<_> = other.entry_points.iter().map(|point| (&point.method, &point.route)).collect();
+        let open = own.suspects.iter().filter(|(it, was)| it.rule == "idor" && *was == Strength::Checks(0));
+        let apart = open.filter(|(it, _)| !shared.contains(&(&it.entry.method, &it.entry.route)));
+        apart.map(|(it, _)| (it.sink_shape.clone(), it.entry.label())).collect::<BTreeSet<_>>()
+    };
+    let mut gone = open_apart(base, tip);
+    let take_place = |(resource, label): (String, String)| {
+        let old = gone.iter().find(|(old, _)| *old == resource)?.clone();
+        gone.remove(&old).then_some(label)
+    };
+    open_apart(tip, base).into_iter().filter_map(take_place).collect()
 }
 
 /// The labels of the routes that are no old handler under another path, and that take no vanished route's place.

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashMap;
+
 use super::lost_checks::lost_checks;
 use super::lost_guards::lost_guards;
 use super::newcomers::{add_newcomers, is_edited};
 use super::routes::Pairing;
 use crate::analysis::DoubtKind;
 use crate::analysis::audits::missing_guard::{AUTHENTICATION, AUTHORIZATION};
-use crate::analysis::output::{Analysis, Confidence, EntryPoint, Flaw, Posture, Strength};
+use crate::analysis::output::{Analysis, Confidence, EntryPoint, Flaw, Posture, Protection, Strength};
 
 /// The tip's flaws, with those that every base was protected from raised to high confidence.
 pub fn flaws_against(tip: &Analysis, bases: &[&Analysis]) -> Vec<Flaw> {
@@ -29,10 +31,13 @@ pub fn flaws_against(tip: &Analysis, bases: &[&Analysis]) -> Vec<Flaw> {
             other.is_some()
         });
     }
-    for flaw in flaws.iter_mut().filter(|flaw| bases.iter().any(|base| was_as_open(base, flaw))) {
+    flaws.retain_mut(|flaw| {
+        let Some(base) = bases.iter().find(|base| was_as_open(tip, base, flaw)) else { return true };
         let why = "was as open before this change; only its siblings make it stand out now";
         *flaw = flaw.clone().doubted(DoubtKind::Guard, format!("{} {why}", flaw.entry.label()));
-    }
+        // Where the base had the same finding, it is an old one. Otherwise only a new guard nearby is a reason to ask.
+        base.flaws.iter().any(|old| old.is_like(flaw)) || guards_an_old_route(tip, base)
+    });
     lost.retain(|lost| flaws.iter().all(|flaw| !is_same(flaw, lost) || flaw.confidence <= lost.confidence));
     flaws.retain(|flaw| lost.iter().all(|lost| !is_same(flaw, lost)));
     flaws.extend(lost);
@@ -50,8 +55,13 @@ pub fn flaws_against(tip: &Analysis, bases: &[&Analysis]) -> Vec<Flaw> {
     flaws
 }
 
+fn guards_an_old_route(tip: &Analysis, base: &Analysis) -> bool {
+    let had: FxHashMap<_, _> = base.entry_points.iter().map(|it| ((&it.method, &it.route), it.guards.len())).collect();
+    tip.entry_points.iter().any(|it| had.get(&(&it.method, &it.route)).is_some_and(|had| *had < it.guards.len()))
+}
+
 /// A change that guards a route's siblings makes the route stand out, but takes nothing from it.
-fn was_as_open(base: &Analysis, flaw: &Flaw) -> bool {
+fn was_as_open(tip: &Analysis, base: &Analysis, flaw: &Flaw) -> bool {
     let is_same_route = |(old, was): &(&EntryPoint, &Posture)| {
         let kinds = |point: &EntryPoint| point.guards.iter().map(|guard| guard.kind).collect::<BTreeSet<_>>();
         (&old.route, &old.method, &old.handler_name)
@@ -62,7 +72,11 @@ fn was_as_open(base: &Analysis, flaw: &Flaw) -> bool {
     let was_open = match flaw.rule.as_str() {
         _ if flaw.confidence != Confidence::High => false,
         "idor" if flaw.input.is_some() => {
-            base.suspects.iter().any(|(old, was)| *was == Strength::Checks(0) && old.is_like(flaw))
+            let is_its = |it: &&Protection| it.source_shape == flaw.source_shape && it.entry == flaw.entry.label();
+            let now = || tip.protections.iter().filter(is_its).map(|it| it.strength).max();
+            let is_no_weaker = |was: Strength| was == Strength::Checks(0) || now() >= Some(was);
+            base.suspects.iter().any(|(old, was)| old.is_like(flaw) && is_no_weaker(*was))
+                || (base.newcomers.iter().any(|old| old.flaw.is_like(flaw)) && is_no_weaker(Strength::Proven))
         }
         AUTHENTICATION | AUTHORIZATION | "idor" => {
             base.flaws.iter().chain(base.newcomers.iter().map(|it| &it.flaw)).any(|old| old.is_like(flaw))

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::hurdles::Hurdle;
-use super::reached::{Access, Flow, Neglected};
+use super::reached::{Access, Detour, Flow, Neglected};
 use super::resources::Resources;
 use super::stores::{Holder, Store, Write};
 use crate::analysis::domain::digest;
@@ -83,6 +83,10 @@ pub struct Seen {
     pub asides: super::Asides,
     /// Each key or record that was given, with the caller, to a function that is named after permissions.
     pub consulted: Vec<(Site, Source)>,
+    /// The ids that it reads from the request, and those that its handler gives to calls which are not followed.
+    pub ids: Vec<Source>,
+    pub ids_handed_on: Vec<Source>,
+    pub detours: Vec<Detour>,
     /// A call that is not followed was given both an input and the caller, and so may tie the one to the other.
     pub hands_on_caller: bool,
     /// The units with a function that tests the caller, and returns an object whichever way that goes.

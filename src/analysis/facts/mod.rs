@@ -15,6 +15,8 @@ pub use asides::{Asides, Remark, Spot};
 pub use entry::{Declared, EntryFacts, Seen, SnapshotFacts, Standing};
 pub use hurdles::{Hurdle, LEVEL};
 pub use pages::{Answered, EDITED, PageData};
-pub use reached::{Access, Flow, Form, Misplaced, Neglect, Neglected, bears_on, is_chosen};
+pub use reached::{
+    Access, Detour, Flow, Form, Misplaced, Neglect, Neglected, bears_on, ids_behind, is_chosen, is_chosen_input,
+};
 pub use resources::{Field, Resources, bare_name, normal_name};
 pub use stores::{Holder, Store, Write, stored_label, stored_position};

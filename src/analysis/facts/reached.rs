@@ -81,6 +81,10 @@ pub struct Access {
     pub shows_secret: bool,
     /// Where a field of the row is compared with the caller before it is changed, whatever comes of it.
     pub compared_at: Option<Site>,
+    /// Its filter names the owner's column, with a value that bugb lost track of.
+    pub names_owner: bool,
+    /// Its rows were given, with the caller, to a call that is not followed.
+    pub is_handed_on: bool,
     /// A field of the loaded row was assigned, which the next commit stores.
     pub is_assigned: bool,
     pub form: Option<Box<Form>>,
@@ -116,11 +120,33 @@ pub fn is_chosen(accesses: &[Access], source: &Source, depth: u32) -> bool {
             let mut filter = accesses[record as usize].filter.iter();
             depth > 0 && filter.any(|(_, label)| is_chosen(accesses, &label.source, depth - 1))
         }
-        None => {
-            source.input() == Some(InputKind::Path)
-                || source.input().and(source.last_field()).is_some_and(|name| words::names_key(&name))
-        }
+        None => is_chosen_input(source),
     }
+}
+
+pub fn is_chosen_input(source: &Source) -> bool {
+    source.input() == Some(InputKind::Path)
+        || source.input().and(source.last_field()).is_some_and(|name| words::names_key(&name))
+}
+
+/// The ids from the request that a source is, or that chose it.
+pub fn ids_behind(accesses: &[Access], source: &Source, depth: u32, ids: &mut Vec<Source>) {
+    match source.record() {
+        Some(record) if depth > 0 => {
+            let filter = accesses[record as usize].filter.iter().filter(|(_, it)| it.source.record() != Some(record));
+            filter.for_each(|(_, label)| ids_behind(accesses, &label.source, depth - 1, ids));
+        }
+        None if !ids.contains(source) && is_chosen_input(source) => ids.push(*source),
+        _ => {}
+    }
+}
+
+/// An id that is checked on one side of a branch which the caller chooses, and is used after both.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Detour {
+    pub id: Source,
+    pub branch: Site,
+    pub used: Moment,
 }
 
 /// A guard that was computed and then had no say.

@@ -31,6 +31,11 @@ impl<P: Parts> Machine<'_, P> {
         {
             return None;
         }
+        // `Option.some(row)` wraps a value, and tests no list.
+        let is_data = |given: &Value| !given.is_function() && given.may_hold_labels();
+        if is_opaque && row.does == Operation::Any && operands.given(1).is_some_and(is_data) {
+            return None;
+        }
         P::Link::builtin(self, row, &operands)
             .or_else(|| self.on_container(row, &operands))
             .or_else(|| self.on_function(row, &operands, args))

@@ -25,13 +25,13 @@ pub(super) fn look_up(machine: &mut Machine, row: &Lookup, args: &Args) -> Optio
     };
     if record.labels().iter().all(|label| label.source.record().is_none()) {
         // The view's permissions judge the record, even if bugb lost track of the query for it.
-        let key = machine.link.route.params.as_ref()?.last()?.name;
+        let key = key_of(machine)?;
         let chosen = record.with_labels([named_input(machine, InputKind::Path, key, None).inert()]);
         row.judged_by.into_iter().for_each(|style| judge_record(machine, style, view, &chosen));
         return None;
     }
     if let Some(picks) = row.picks {
-        let key = machine.link.route.params.as_ref()?.last().filter(|_| !is_replaced)?.name;
+        let key = key_of(machine).filter(|_| !is_replaced)?;
         let keywords = vec![(key, Value::labelled([named_input(machine, InputKind::Path, key, None)]))];
         let picks = machine.foreign_named(&picks, false);
         record = machine.call(&picks, &Args { receiver: record, keywords, ..Args::default() });
@@ -42,6 +42,10 @@ pub(super) fn look_up(machine: &mut Machine, row: &Lookup, args: &Args) -> Optio
         call_method(machine, &record, then);
     }
     Some(record)
+}
+
+fn key_of(machine: &Machine) -> Option<Name> {
+    machine.link.route.params.as_ref().map_or(Some(WORDS.view_key), |params| Some(params.last()?.name))
 }
 
 fn call_method(machine: &mut Machine, receiver: &Value, name: Name) -> Value {

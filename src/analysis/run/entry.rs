@@ -158,6 +158,7 @@ fn run(world: &World, machine: &mut Machine, plan: Plan, passed: usize) -> Entry
         set_apart(&mut seen, plan.registration);
     }
     seen.take_flows_of(after_errors);
+    seen.ids = machine.deeds.ids();
     let conduct = match plan.style.kind {
         EntryKind::Http => machine.deeds.conduct(machine.program, &seen, (!was_entered).then_some(plan.handler)).into(),
         _ => Arc::new(machine.deeds.contacts_alone(&seen)),

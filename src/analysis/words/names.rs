@@ -49,6 +49,12 @@ pub fn names_guard(name: &str) -> bool {
     WORDS.guard.matches(name) && !WORDS.no_guard.matches(name)
 }
 
+/// A guard whose name says that it asks for a login, and no more.
+pub fn names_login(name: &str) -> bool {
+    let more = [&WORDS.role, &WORDS.permission, &WORDS.permission_test, &WORDS.tenant, &WORDS.no_guard];
+    WORDS.login_test.matches(name) && !more.iter().any(|list| list.matches(name))
+}
+
 /// A function that exists to test the caller, such as `canEdit`, `requireUser` or `authenticate`.
 pub fn names_gate(name: Name) -> bool {
     thread_local!(static KNOWN: RefCell<UstrMap<bool>> = RefCell::default());

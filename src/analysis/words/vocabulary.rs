@@ -42,7 +42,7 @@ vocabulary! {
         user_table password bystander membership rank_field published reaction own_route read_permission write_permission account_key
         privilege_flag relation_call many_relation_call relation_option model_detail user_model_setting table_member
         stored_secret page_parameter noun_suffix negation closing_option closed_field form_getter
-        admin_area sign_up_route sign_in_field signed_route signature verifying api_prefix check no_check
+        admin_area whole_store sign_up_route sign_in_field signed_route signature verifying api_prefix check no_check
         validation fault assertion sanitiser encoder encoded_markup untrusted_session_field sure_sanitiser
         no_sanitiser autoescape_option escaping_option markup_option validator_verb validator_aim
         redirecting_call redirect_target about_caller about_ownership overriding_test rendering_call
@@ -71,7 +71,7 @@ vocabulary! {
         hook_prefix state_method option_provide option_inject store_member processor_request flashed_messages
         manager_member model_member view_record form_options form_fields form_record form_data provider_token
         provider_class path_type resolved_path route_method route_path
-        form_excluded form_read_only form_extra form_all_fields
+        view_key form_excluded form_read_only form_extra form_all_fields
     }
 }
 
