@@ -10,6 +10,9 @@ pub use crate::rules::models::routing::EntryKind;
 pub use crate::rules::models::rows::InputKind;
 use crate::syntax::ir::Span;
 
+/// The framework of an entry point that is known only by the form of its registration.
+pub const UNKNOWN_FRAMEWORK: &str = "unknown";
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Analysis {
     pub entry_points: Vec<EntryPoint>,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::Exit;
-use crate::analysis::{Analysis, Place};
+use crate::analysis::{Analysis, Place, UNKNOWN_FRAMEWORK};
 use crate::config::GateMode;
 use crate::pipeline::{Gap, Outcome, Request};
 use crate::repo::{Workspace, hook};
@@ -40,7 +40,9 @@ pub fn run(args: Args) -> Result<Exit> {
     let outcome = pipeline.run(&Request::default())?;
     let limit = if args.all { usize::MAX } else { MOST_NAMED };
     super::print(&[gate(&outcome), extent(&outcome), frameworks(&outcome), own_rows(&outcome)].concat())?;
-    super::print(&[blind_spots(outcome.tip.analysis(), limit), left_out(&outcome, limit)].concat())?;
+    super::print(
+        &[guessed(&outcome, limit), blind_spots(outcome.tip.analysis(), limit), left_out(&outcome, limit)].concat(),
+    )?;
     Ok(Exit::stopped_if(health == Health::Problem))
 }
 
@@ -108,7 +110,7 @@ fn frameworks(outcome: &Outcome) -> String {
     }
     for (name, paths) in unknown {
         let paths = paths.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
-        let advice = "its entry points are not seen until .bugb/models/ has one";
+        let advice = "its entry points are guessed or missed until .bugb/models/ has one";
         text += &line(Health::Warning, &format!("no model of {name} ({paths}): {advice}"));
     }
     text.extend(
@@ -166,6 +168,17 @@ fn own_rows(outcome: &Outcome) -> String {
         }
         text => text,
     }
+}
+
+fn guessed(outcome: &Outcome, limit: usize) -> String {
+    let entries = outcome.tip.entry_points.iter().filter(|entry| entry.framework == UNKNOWN_FRAMEWORK);
+    let named: Vec<_> =
+        entries.map(|it| format!("{} ({}:{})", it.label(), it.registration.path, it.registration.span.line)).collect();
+    let heading = format!(
+        "bugb guessed {} from the form of the code: a `route` row in .bugb/models/ would make it sure",
+        count(named.len(), "entry point")
+    );
+    listed(Health::Warning, &heading, named, limit)
 }
 
 fn blind_spots(analysis: &Analysis, limit: usize) -> String {

@@ -1,23 +1,22 @@
 //! The web frameworks that a project's manifests name.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::repo::Snapshot;
 
-/// Packages that receive requests or messages, whether bugb has a model of them or not. Without one, what they
-/// route is no entry point.
-const PYTHON: &str = "aiohttp ariadne blacksheep bottle celery channels chalice cherrypy connexion dash django \
-    django-ninja djangorestframework dramatiq falcon fastapi fastmcp flask flask-restful flask-restx flask-socketio \
-    gradio graphene grpcio hug litestar masonite mcp nicegui pyramid python-fasthtml python-socketio quart reflex robyn \
-    sanic starlette strawberry-graphql streamlit tornado twisted web.py";
-const JAVASCRIPT: &str = "@adonisjs/core @apollo/server @builder.io/qwik-city @feathersjs/feathers @grpc/grpc-js \
-    @hapi/hapi @loopback/rest @modelcontextprotocol/sdk @nestjs/core @orpc/server @react-router/node @redwoodjs/api \
-    @remix-run/node @solidjs/start @strapi/strapi @sveltejs/kit @tanstack/react-start @trpc/server @tsed/common \
-    apollo-server apollo-server-express astro bullmq egg elysia express fastify firebase-functions graphql-yoga h3 hapi \
-    hono itty-router koa loopback meteor-node-stubs moleculer next nuxt payload polka restify routing-controllers sails \
-    socket.io tsoa type-graphql ws";
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Packages {
+    python: String,
+    javascript: String,
+}
+
+static PACKAGES: LazyLock<Packages> =
+    LazyLock::new(|| toml::from_str(include_str!("../../queries/frameworks.toml")).expect("valid lists"));
 
 #[derive(Default)]
 pub struct Manifests {
@@ -57,11 +56,11 @@ fn reader_of(path: &str) -> Option<(Reader, &'static str)> {
     let is_list = (name.contains("requirements") || parts.next() == Some("requirements"))
         && (name.ends_with(".txt") || name.ends_with(".in"));
     match name {
-        "package.json" => Some((|text| Ok(dependencies(&serde_json::from_str(text)?)), JAVASCRIPT)),
-        "pyproject.toml" | "pipfile" => Some((python_tables, PYTHON)),
-        "setup.py" => Some((|text| Ok(text.split(['"', '\'']).map(package_in).collect()), PYTHON)),
+        "package.json" => Some((|text| Ok(dependencies(&serde_json::from_str(text)?)), &PACKAGES.javascript)),
+        "pyproject.toml" | "pipfile" => Some((python_tables, &PACKAGES.python)),
+        "setup.py" => Some((|text| Ok(text.split(['"', '\'']).map(package_in).collect()), &PACKAGES.python)),
         _ if is_list || name == "setup.cfg" => {
-            Some((|text| Ok(text.split(['\n', '\r']).map(package_in).collect()), PYTHON))
+            Some((|text| Ok(text.split(['\n', '\r']).map(package_in).collect()), &PACKAGES.python))
         }
         _ => None,
     }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::ir::{Arg, Body, Call, Constant, Expr, Name, Stmt, Variable};
+use super::ir::{Arg, Body, Call, Constant, Expr, Item, Name, Stmt, Variable};
 use super::walk::{operands, parts};
 
 #[derive(Deserialize)]
@@ -21,6 +21,8 @@ static NAMES: LazyLock<Names> =
 pub struct Outline {
     /// The names of the calls that look like declarations of routes.
     pub registers: Vec<Name>,
+    /// It pairs a path with a class, as a table of routes does.
+    pub lists_routes: bool,
     /// The parameter that is named like a request, or else the first that is no receiver; how many come before it;
     /// and the members that the function reads of it.
     pub first_param: Name,
@@ -46,6 +48,7 @@ impl Outline {
             Expr::Call(call) if looks_like_registration(body, call) => {
                 add(&mut outline.registers, name_of(body, &call.callee))
             }
+            Expr::List(items) => outline.lists_routes |= pairs_path_with_class(body, items),
             Expr::Decorated(decorators, ..) => {
                 decorators.iter().for_each(|decorator| add(&mut outline.registers, name_of(body, decorator)))
             }
@@ -62,6 +65,13 @@ pub(super) fn name_of(body: &Body, expr: &Expr) -> Option<Name> {
         Expr::Call(call) => name_of(body, &call.callee),
         _ => None,
     }
+}
+
+fn pairs_path_with_class(body: &Body, items: &[Item]) -> bool {
+    let [Item::One(Expr::Constant(Constant::Text(path))), Item::One(class), ..] = items else { return false };
+    let name = if let Expr::Constant(Constant::Text(name)) = class { Some(*name) } else { name_of(body, class) };
+    path.starts_with('/')
+        && name.is_some_and(|it| it.starts_with(char::is_uppercase) && it.contains(char::is_lowercase))
 }
 
 fn looks_like_registration(body: &Body, call: &Call) -> bool {

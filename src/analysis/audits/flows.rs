@@ -49,6 +49,11 @@ fn is_harmful_in(entry: EntryKind, flow: &Flow) -> bool {
     use SinkKind::*;
     let from_arguments = flow.label.source.input() == Some(InputKind::Argument);
     match entry {
+        // A desktop application's own page sends the message, and runs whatever script is slipped into it.
+        EntryKind::CommandLine if flow.label.source.input() == Some(InputKind::Message) => match flow.kind {
+            Path => flow.text.contains('/'),
+            kind => matches!(kind, Sql | Command | Code | Template | Xxe),
+        },
         EntryKind::CommandLine => from_arguments && matches!(flow.kind, Sql | Command | Code | Template | Xxe),
         EntryKind::Page => matches!(flow.kind, Xss | Redirect | Code),
         _ => !from_arguments,

@@ -11,7 +11,7 @@ use crate::analysis::DoubtKind;
 use crate::analysis::domain::label::{Marks, Source};
 use crate::analysis::facts::{Flow, Resources, Seen};
 use crate::analysis::limits::Limit;
-use crate::analysis::output::{Analysis, Confidence, EntryPoint, Flaw, Guard, Input, Strength};
+use crate::analysis::output::{Analysis, Confidence, EntryPoint, Flaw, Guard, Input, Strength, UNKNOWN_FRAMEWORK};
 use crate::analysis::passage::Passage;
 use crate::analysis::program::Program;
 use crate::analysis::words;
@@ -41,6 +41,11 @@ pub fn gather(program: &Program, entries: &[Entry], resources: &Resources, analy
             let guards = || describe::guards(program, entry.run, &flow.guards);
             let excuse =
                 excuse(flow, entry.point.kind, resources).or_else(|| super::privilege::excuse(program, entry, flow));
+            let is_guessed = entry.point.kind == EntryKind::Queue && entry.point.framework == UNKNOWN_FRAMEWORK;
+            if is_guessed && flow.doubtful {
+                continue;
+            }
+            let excuse = is_guessed.then_some(GUESSED_ENTRY).or(excuse);
             direct(program, &entry.point, flow, input, guards, excuse, analysis);
         }
     }
@@ -109,6 +114,8 @@ fn is_member_of_text(input: &Input) -> bool {
 /// Why a flow that nothing checks may still be no flaw.
 pub(super) type Excuse = (DoubtKind, &'static str);
 
+const GUESSED_ENTRY: Excuse =
+    (DoubtKind::Unfollowed, "no model says what registers this function, so bugb only guesses that others can call it");
 const OWN_USER: Excuse = (DoubtKind::Privilege, "bugb cannot tell whether anyone but the program's own user writes it");
 
 fn excuse(flow: &Flow, entry: EntryKind, resources: &Resources) -> Option<Excuse> {
@@ -148,6 +155,7 @@ fn excuse(flow: &Flow, entry: EntryKind, resources: &Resources) -> Option<Excuse
         }
         // A task's arguments come from the application, which bugb follows from the route that queues it.
         _ if entry == EntryKind::Queue => harmless("bugb cannot tell who may put such a message on the queue"),
+        SinkKind::Command if source.input() == Some(InputKind::Message) && !flow.doubtful => None,
         kind if entry == EntryKind::CommandLine && kind != SinkKind::Code => Some(OWN_USER),
         _ => flow.doubtful.then(|| (DoubtKind::Harm, flow_doubts::often_harmless(flow))),
     }

@@ -231,6 +231,11 @@ impl<'a> Heap<'a> {
         if self.below.is_some() { digest(self.foreigns) } else { self.naming.next_foreign() }
     }
 
+    /// The objects that it has made, oldest first.
+    pub fn made(&self) -> &[Object] {
+        &self.own
+    }
+
     pub fn shared_object(&self, name: ObjectName) -> Option<ObjectId> {
         self.below?.named(name)
     }

@@ -6,7 +6,7 @@ use super::machine::{AccessHooks, LinkHooks, Machine, Parts, TaintHooks};
 use super::operands::Operands;
 use crate::analysis::domain::heap::Kind;
 use crate::analysis::domain::known::Known;
-use crate::analysis::domain::value::{Args, Closure, Foreign, Shape, Value};
+use crate::analysis::domain::value::{Args, Closure, Foreign, Probe, Shape, Value};
 use crate::rules::models::rows::{Builtin, Operation};
 use crate::syntax::ir::Constant;
 
@@ -43,6 +43,15 @@ impl<P: Parts> Machine<'_, P> {
             .or_else(|| self.on_text(row, &operands))
             .or_else(|| P::Taint::builtin(self, row, &operands, args))
             .or_else(|| self.on_response(row, &operands, node))
+            .map(|result| self.as_position(row, result))
+    }
+
+    /// `findIndex` says by a position what `some` says by a truth.
+    fn as_position(&mut self, row: &Builtin, found: Value) -> Value {
+        match row.does == Operation::Any && row.with.is_some() {
+            true => Shape::Probe(Probe::Position, self.new_list(vec![found, Value::UNKNOWN])).into(),
+            false => found,
+        }
     }
 
     fn on_container(&mut self, row: &Builtin, operands: &Operands) -> Option<Value> {

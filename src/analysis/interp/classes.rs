@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::decorators::Decorator;
 use super::frame::Frame;
 use super::machine::{AccessHooks, LinkHooks, Machine, Parts, TaintHooks};
 use crate::analysis::domain::heap::{ClassInfo, Kind, Object};
@@ -47,7 +48,8 @@ impl<'a, P: Parts> Machine<'a, P> {
 
     pub(super) fn decorate(&mut self, frame: &mut Frame<'a>, decorators: &[Expr], target: Value) -> Value {
         let whole = self.site;
-        decorators.iter().rev().fold(target, |target, expr| {
+        let mut written = Vec::new();
+        let result = decorators.iter().rev().fold(target, |target, expr| {
             self.site = whole;
             let decorator = self.eval(frame, expr);
             self.site = match expr {
@@ -57,6 +59,7 @@ impl<'a, P: Parts> Machine<'a, P> {
             };
             if self.is_loading() {
                 self.register_decorated(&decorator, &target);
+                written.push(Decorator::of(frame.body, expr, &decorator, self.site));
             }
             // A TypeScript decorator leaves metadata for a framework, and seldom replaces its target.
             if !self.is_python() {
@@ -71,7 +74,11 @@ impl<'a, P: Parts> Machine<'a, P> {
                 true => result,
                 false => self.layered(&target, decorator),
             }
-        })
+        });
+        if !written.is_empty() {
+            P::Link::defined(self, &written, &result);
+        }
+        result
     }
 
     /// The function or class, with a decorator around it that bugb does not look into.

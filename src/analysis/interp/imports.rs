@@ -52,7 +52,7 @@ impl<'a, P: Parts> Machine<'a, P> {
         (self.branches, self.depth, self.budget.interest, self.budget.steps, self.nesting) = counters;
     }
 
-    pub(super) fn import(&mut self, from: UnitId, import: Name) -> Value {
+    pub fn import(&mut self, from: UnitId, import: Name) -> Value {
         let (path, language) = (from.0.as_str(), self.program.language(from));
         let bare = import.strip_prefix("node:").unwrap_or(&import);
         let first = bare.split('.').next().unwrap_or_default();

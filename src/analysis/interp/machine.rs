@@ -9,6 +9,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::budget::{Budget, Remembered};
+use super::decorators::Decorator;
 use super::folders::Loader;
 use super::frame::{Branch, Called, Exit, Finished, Fork, Side};
 use super::journal::Journal;
@@ -194,6 +195,8 @@ pub trait LinkHooks<P: Parts>: Clone + Default {
     fn calling(machine: &mut Machine<P>, node: &Arc<Foreign>, args: &Args) -> Option<Value>;
     /// A function is called that has this decorator around it.
     fn decorated(machine: &mut Machine<P>, layer: &Applied);
+    /// Set-up code has put these decorators, innermost first, on a function or a class, with this result.
+    fn defined(machine: &mut Machine<P>, decorators: &[Decorator], result: &Value);
     /// The handler returns this.
     fn responding(machine: &mut Machine<P>, value: &Value);
     /// A middleware calls `next` with these operands or, with none, gives it to a library.

@@ -10,6 +10,7 @@ mod classes;
 mod containers;
 mod contents;
 mod control;
+mod decorators;
 mod errors;
 mod events;
 mod expressions;
@@ -47,6 +48,7 @@ mod truth;
 mod workers;
 mod world;
 
+pub use decorators::Decorator;
 pub use folding::fixed;
 pub use frame::{Branch, Called, Exit, Finished, Fork, Side};
 pub use machine::{AccessHooks, DeedsHooks, LinkHooks, Machine, Parts, TaintHooks, Tally};

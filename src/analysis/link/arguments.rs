@@ -2,7 +2,7 @@
 
 use super::route_facts::RouteParam;
 use super::state::Machine;
-use super::suppliers;
+use super::{named, suppliers};
 use crate::analysis::domain::known::Passed;
 use crate::analysis::domain::label::{Label, Origin, Site};
 use crate::analysis::domain::value::{Args, Closure, Value};
@@ -57,11 +57,16 @@ fn arguments(machine: &mut Machine, function: &Value, style: &Style) -> Args {
     if style.typed {
         for param in params.iter().filter(|param| matches!(param.kind, ParamKind::Positional | ParamKind::KeywordOnly))
         {
-            let value = typed_argument(machine, &closure, param, style);
+            let value = named::given(machine, &closure, param, style);
+            let value = value.unwrap_or_else(|| typed_argument(machine, &closure, param, style));
             if is_python { args.keywords.push((param.name, value)) } else { args.positional.push(value) }
         }
+        named::add_keywords(machine, params, style, &mut args);
     } else if let Some(kind) = style.rest {
-        plain_arguments(machine, &closure, params, kind, &mut args);
+        let (supplied, own) = named::leading(machine, &closure, params, style);
+        args.positional.extend(supplied);
+        plain_arguments(machine, &closure, own, kind, &mut args);
+        named::add_keywords(machine, params, style, &mut args);
         hold_to_hints(machine, outer, params, &mut args);
         suppliers::add_parsed(machine, outer, params, &mut args);
     }
@@ -210,7 +215,7 @@ fn kind_by_hint(machine: &mut Machine, name: Name, hint: &Value, style: &Style) 
     let is_framework_object =
         hint.foreigns().any(|node| WORDS.framework_hint.matches(&node.name())) || name == word!("self");
     Some(match rest {
-        _ if is_framework_object => return None,
+        _ if is_framework_object || (style.named.is_some() && named::is_service(machine, hint)) => return None,
         InputKind::Query if in_path => InputKind::Path,
         InputKind::Query if is_object => InputKind::Json,
         kind => kind,

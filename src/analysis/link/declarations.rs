@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::consumers;
 use super::generic_views::{look_up, save_form};
 use super::registry::{MountDeclaration, RouteDeclaration, RouterDeclaration, RouterId};
 use super::state::Machine;
+use super::{consumers, controllers, handovers};
 use crate::analysis::domain::value::{Applied, Args, Closure, Foreign, Shape, Value};
 use crate::analysis::limits::Limit;
 use crate::analysis::taint;
@@ -46,6 +46,9 @@ pub(super) fn declare(machine: &mut Machine, node: &Arc<Foreign>, args: &Args) -
         if declared.is_some() {
             return declared;
         }
+    }
+    if machine.is_loading() {
+        handovers::note_call(machine, node, args);
     }
     None
 }
@@ -111,7 +114,22 @@ fn declare_router(machine: &mut Machine, row: &Arc<Router>, node: &Arc<Foreign>,
         schema,
         site: machine.site,
     });
+    if let Some(function) = machine.optional(&row.declares, args).filter(|_| machine.is_loading()) {
+        enclose(machine, router.id, &function);
+    }
     router.into()
+}
+
+/// Runs the function, and puts under the router what that declares, unless an inner one has taken it.
+fn enclose(machine: &mut Machine, router: RouterId, function: &Value) {
+    let registry = &machine.link.registry;
+    let (routes, routers, enclosed) = (registry.routes.len(), registry.routers.len(), registry.enclosed.len());
+    machine.aside(|machine| machine.call_back(function, &Args::default()));
+    let registry = &mut machine.link.registry;
+    let new =
+        registry.routes[routes..].iter().map(|it| it.router).chain(registry.routers[routers..].iter().map(|it| it.id));
+    let free: Vec<_> = new.filter(|id| registry.enclosed[enclosed..].iter().all(|(taken, _)| taken != id)).collect();
+    registry.enclosed.extend(free.into_iter().map(|id| (id, router)));
 }
 
 fn applied_here(machine: &Machine, items: &[Value]) -> Vec<Applied> {
@@ -195,7 +213,10 @@ fn declare_routes(machine: &mut Machine, row: &Arc<Route>, node: &Arc<Foreign>, 
         }
         return Some(result.into());
     }
-    let handlers = machine.select(row.handlers.as_ref()?, args);
+    let mut handlers = machine.select(row.handlers.as_ref()?, args);
+    for handler in handlers.iter_mut().filter(|_| row.controllers) {
+        *handler = controllers::method_named_by(machine, handler).unwrap_or_else(|| handler.clone());
+    }
     let handlers: Vec<_> = if row.standalone {
         handlers
     } else {
@@ -286,6 +307,10 @@ fn add_route(
     let mut named = machine.select_all(&row.middleware, args);
     for (name, selector) in &row.options {
         named.extend(machine.one(selector, args).map(|option| option_as_call(machine, name, option)));
+    }
+    // The call that declares the route may itself say who can use it.
+    if machine.is_guard(node) {
+        named.push(Arc::new(machine.result_of(node, args)).into());
     }
     let middleware = applied_here(machine, &[named, handlers].concat())
         .into_iter()

@@ -10,7 +10,7 @@ use super::questions::{about_route, note_open_test, route_among, route_equals};
 use super::state::{Engine, Link, Machine};
 use super::wiring::wire;
 use crate::analysis::domain::value::{Applied, Args, Foreign, Value};
-use crate::analysis::interp::{LinkHooks, Operands};
+use crate::analysis::interp::{Decorator, LinkHooks, Operands};
 use crate::rules::models::rows::{Builtin, Operation};
 use crate::syntax::ir::Operator;
 
@@ -26,6 +26,10 @@ impl LinkHooks<Engine> for Link {
     fn decorated(machine: &mut Machine, layer: &Applied) {
         note_decorator(machine, layer);
         pass_decorator(machine, layer);
+    }
+
+    fn defined(machine: &mut Machine, decorators: &[Decorator], result: &Value) {
+        super::handovers::note_decorators(machine, decorators, result);
     }
 
     fn responding(machine: &mut Machine, value: &Value) {

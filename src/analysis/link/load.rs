@@ -11,6 +11,7 @@ use crate::analysis::interp::World;
 use crate::analysis::program::Program;
 use crate::analysis::program::project::FileRole;
 use crate::analysis::words::WORDS;
+use crate::rules::models::Language;
 
 pub struct Linked<'a> {
     pub world: World<'a>,
@@ -29,9 +30,12 @@ pub fn load<'a>(program: &'a Program<'a>) -> Linked<'a> {
     machine.index_implementations();
     let mut plans = routers::plans(&mut machine);
     super::groups::apply(&mut machine, &mut plans);
+    plans.extend(super::tables::views(&mut machine, &plans));
     plans.extend(views::unrouted(&mut machine, &plans));
     plans.extend(settings::middleware_plan(&mut machine, &plans));
     plans.extend(files::plans(&mut machine));
+    plans.extend(super::guessed::plans(&mut machine, &plans));
+    plans.extend(super::ambient::scripts(program));
     let (resources, loading) = (declared_resources(&mut machine), take_seen(&mut machine));
     Linked { world: machine.into_world().serving(plans.len()), plans, loading, resources }
 }
@@ -48,17 +52,12 @@ fn roots(program: &Program) -> Vec<UnitId> {
 }
 
 fn registers(program: &Program, function: FunctionRef) -> bool {
-    let Some(calls) = program
-        .unit(function.unit)
-        .facts
-        .functions
-        .get(function.id as usize)
-        .map(|function| &function.outline.registers)
-    else {
+    let (unit, language) = (program.unit(function.unit), program.language(function.unit));
+    let Some(outline) = unit.facts.functions.get(function.id as usize).map(|function| &function.outline) else {
         return false;
     };
-    !program.unit(function.unit).dialect.is_markup()
-        && calls.iter().any(|name| program.library(program.language(function.unit)).routing_words.contains(name))
+    let calls_router = || outline.registers.iter().any(|name| program.library(language).routing_words.contains(name));
+    !unit.dialect.is_markup() && (calls_router() || (outline.lists_routes && language == Language::Python))
 }
 
 /// Factories and `register(app)` functions are often called in ways that bugb cannot follow. Those with

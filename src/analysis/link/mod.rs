@@ -1,20 +1,25 @@
 //! Runs the set-up code, which declares routers, views and middleware, and gives each entry point a plan.
 
 mod actions;
+mod ambient;
 mod answers;
 mod arguments;
 mod components;
 mod consumers;
+mod controllers;
 mod declarations;
 mod errors;
 mod files;
 mod generic_views;
 mod groups;
+mod guessed;
+mod handovers;
 mod hooks;
 mod layers;
 mod listed;
 mod load;
 mod misplaced;
+mod named;
 mod page_context;
 mod page_stores;
 mod pages;
@@ -33,6 +38,7 @@ mod settings;
 mod shown;
 mod state;
 mod suppliers;
+mod tables;
 mod templates;
 mod undeclared;
 mod views;

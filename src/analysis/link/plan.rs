@@ -37,6 +37,8 @@ pub struct Plan {
     pub handler: Site,
     pub registration: Site,
     pub standing: Standing,
+    /// It is run only if no other entry point reaches its handler.
+    pub is_spare: bool,
     /// Entry points that were declared together have the same group.
     pub group: u64,
     pub shown: Option<Shown>,
@@ -99,6 +101,7 @@ impl Plan {
             handler: site,
             registration: site,
             standing,
+            is_spare: false,
             group: 0,
             shown: None,
         }

@@ -29,6 +29,9 @@ pub struct Registry {
     pub resources: Vec<(Name, Value, Site, Arc<Resource>)>,
     /// A route that stands alone, and the builder that it was made from, whose middleware it keeps.
     pub inherits: Vec<(RouterId, RouterId)>,
+    /// A router, and the one whose function declared it.
+    pub enclosed: Vec<(RouterId, RouterId)>,
+    pub handovers: super::handovers::Handovers,
     /// The functions that the framework runs before it serves a request.
     pub set_up: Vec<(Arc<SetUp>, Applied)>,
     /// The files that write HTML or import one that does, once they have been looked for.
@@ -83,6 +86,7 @@ impl Registry {
             mounts: take(&mut self.mounts),
             routes: take(&mut self.routes),
             inherits: take(&mut self.inherits),
+            enclosed: take(&mut self.enclosed),
             ..Self::default()
         }
     }

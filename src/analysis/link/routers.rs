@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::plan::{Plan, PlannedLayer};
 use super::registry::{Registry, RouteDeclaration, RouterId};
 use super::state::Machine;
-use super::{paths, views};
+use super::{controllers, paths, views};
 use crate::analysis::domain::digest;
 use crate::analysis::domain::label::Site;
 use crate::analysis::domain::value::{Applied, Closure, Shape, Value};
@@ -63,6 +63,7 @@ pub fn plans(machine: &mut Machine) -> Vec<Plan> {
     );
     tree.routers.extend(registry.mounts.iter().map(|mount| mount.router));
     tree.add_routers(machine, &registry);
+    registry.enclosed.iter().for_each(|(child, parent)| tree.mount(*child, *parent, String::new(), Vec::new(), None));
     let mut plans = tree.add_mounts(machine, &registry);
     let certain: FxHashSet<Site> =
         registry.routes.iter().filter(|route| route.certain).map(|route| route.site).collect();
@@ -70,6 +71,7 @@ pub fn plans(machine: &mut Machine) -> Vec<Plan> {
     for route in registry.routes.iter().filter(|route| route.certain || !certain.contains(&route.site)) {
         let handler = machine.settle(route.handler.clone());
         let handler = only_namesake(machine, &handler).unwrap_or(handler);
+        let handler = controllers::with_instance(machine.program, handler);
         match tree.router_in(&handler) {
             Some(child) => tree.mount(
                 child,

@@ -1,16 +1,17 @@
 //! Handlers that no declared route reaches, known by how they use a request; and code that runs in a page.
 
 use std::cell::OnceCell;
-use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::ambient;
 use super::pages::{address_hooks, address_readers, leavers};
 use super::plan::{Plan, framework_of};
 use crate::analysis::domain::label::{FunctionRef, UnitId};
 use crate::analysis::domain::value::{Args, Closure, Shape, Value};
 use crate::analysis::facts::{EntryFacts, Standing};
 use crate::analysis::interp::World;
+use crate::analysis::program::Program;
 use crate::analysis::program::project::FileRole;
 use crate::analysis::words::WORDS;
 use crate::rules::models::Language;
@@ -18,32 +19,41 @@ use crate::rules::models::routing::{EntryKind, Style};
 use crate::syntax::facts::Function;
 use crate::syntax::ir::Name;
 
-pub fn undeclared<'r>(world: &World, runs: impl Iterator<Item = &'r EntryFacts> + Clone) -> Vec<Plan> {
+/// The `spare` plans are kept if nothing reaches their handlers.
+pub fn undeclared<'r>(
+    world: &World,
+    spare: Vec<Plan>,
+    runs: impl Iterator<Item = &'r EntryFacts> + Clone,
+) -> Vec<Plan> {
     let program = world.program;
     let reached: FxHashSet<_> = runs.clone().flat_map(|run| &run.seen.called).collect();
     let frameworks: FxHashSet<_> = runs.map(|run| run.declared.framework.as_str()).collect();
     let closures = world.definitions.wrappers.iter().chain(&world.definitions.closures);
     let closures = closures.filter(|closure| !reached.contains(&closure.innermost().function));
     let closures = closures.filter(|closure| !program.unit(closure.function.unit).dialect.is_markup());
-    let mut planned = FxHashSet::default();
+    let spare = spare.into_iter().filter(|plan| plan.function.is_some_and(|function| !reached.contains(&function)));
+    // A handler that is known by its form is surer than one whose senders are only guessed.
+    let (guesses, routes): (Vec<_>, Vec<_>) = spare.partition(|plan| plan.style.kind == EntryKind::Queue);
+    let mut planned: FxHashSet<_> = routes.iter().filter_map(|plan| plan.function).collect();
     let mut plans = super::pages::plans(world);
+    plans.extend(routes);
+    let mut others = Vec::new();
     let mut pages = Pages::default();
     for closure in closures.filter(|closure| program.unit(closure.function.unit).role == FileRole::Application) {
         let (function, language) = (program.function(closure.function), program.language(closure.function.unit));
         let styles = &program.library(language).styles;
-        let fits = |style: &&Arc<Style>| {
-            style.known_by.contains(&function.outline.first_param)
-                && function.outline.reads.iter().any(|member| style.reading.contains(member))
-                && (style.params.len() < 3 || answers(function))
-        };
-        let handler = styles.iter().filter(fits).min_by_key(|style| !frameworks.contains(framework_of(style.id)));
+        let fitting = styles.iter().filter(|style| has_form_of(style, function));
+        let handler = fitting.min_by_key(|style| !frameworks.contains(framework_of(style.id)));
         let page = || {
             styles
                 .iter()
                 .find(|style| style.id == "browser")
                 .filter(|_| language == Language::JavaScript && pages.reads_address(world, closure.function))
         };
-        let Some(style) = handler.or_else(page) else { continue };
+        let Some(style) = handler.or_else(page) else {
+            others.push(&**closure);
+            continue;
+        };
         // A wrapper that reads the request stands for each function that it was put around.
         let own = closure.innermost().function;
         if planned.contains(&own) {
@@ -52,13 +62,26 @@ pub fn undeclared<'r>(world: &World, runs: impl Iterator<Item = &'r EntryFacts> 
         planned.extend([own, closure.function]);
         let (method, standing) =
             if style.kind == EntryKind::Page { ("PAGE", Standing::Unlisted) } else { ("ANY", Standing::Recognised) };
-        let name = Some(program.name(own)).filter(|name| !name.is_empty()).unwrap_or_else(|| "(handler)".to_owned());
+        let name = name_of_handler(program, own);
         plans.push(
             Plan::new(style, method, name, program.site(own), standing)
                 .calling(&with_receiver(world, closure), program),
         );
     }
+    plans.extend(guesses.into_iter().filter(|plan| plan.function.is_some_and(|function| planned.insert(function))));
+    others.retain(|closure| !planned.contains(&closure.innermost().function));
+    plans.extend(ambient::readers(program, &others, &frameworks));
     plans
+}
+
+pub(super) fn name_of_handler(program: &Program, function: FunctionRef) -> String {
+    Some(program.name(function)).filter(|name| !name.is_empty()).unwrap_or_else(|| "(handler)".to_owned())
+}
+
+pub(super) fn has_form_of(style: &Style, function: &Function) -> bool {
+    style.known_by.contains(&function.outline.first_param)
+        && function.outline.reads.iter().any(|member| style.reading.contains(member))
+        && (style.params.len() < 3 || answers(function))
 }
 
 /// A client's functions take a `request` too, but none of them takes a response after it.

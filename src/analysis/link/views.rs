@@ -154,7 +154,7 @@ fn member_route(machine: &mut Machine, layer: &Applied) -> Option<(Arc<Route>, S
     Some((row.clone(), http_method(machine, row, node.name(), &args), path))
 }
 
-fn view_rows(machine: &mut Machine, class: ObjectId) -> Vec<Arc<View>> {
+pub(super) fn view_rows(machine: &mut Machine, class: ObjectId) -> Vec<Arc<View>> {
     let mut nodes: Vec<_> = machine.foreign_bases(class).into_iter().map(|(_, base)| base).collect();
     nodes.extend(machine.heap.get(class).layers.iter().flat_map(|layer| layer.value.foreigns()).cloned());
     nodes.iter().flat_map(|node| machine.rows_of::<View>(node.callee())).cloned().collect()

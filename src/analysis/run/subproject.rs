@@ -164,8 +164,9 @@ impl<'a> Loaded<'a> {
         if world.program.is_cancelled() {
             return;
         }
+        let spare = plans.extract_if(.., |plan| plan.is_spare).collect();
         self.first = run_all(world, plans.iter().collect(), &[], &self.reuse);
-        let more = undeclared(world, self.first.iter().map(|run| &run.facts));
+        let more = undeclared(world, spare, self.first.iter().map(|run| &run.facts));
         self.first.extend(run_all(world, more.iter().collect(), &[], &self.reuse));
         plans.extend(more);
     }

@@ -109,7 +109,8 @@ fn always_assigns(statements: &[Stmt], name: Name) -> bool {
 }
 
 fn pass_hooks(machine: &mut Machine, plan: &Plan, view: &Value, rows: &[Arc<View>]) {
-    for name in rows.iter().flat_map(|row| &row.before).collect::<BTreeSet<_>>() {
+    let mut seen = BTreeSet::new();
+    for name in rows.iter().flat_map(|row| &row.before).filter(|name| seen.insert(**name)) {
         let Some(hook) = machine.own_member(view, *name).filter(Value::is_function) else { continue };
         let mut styles = machine.library().styles.iter();
         let style = styles.find(|style| style.method == Some(*name) && framework_of(style.id) == plan.framework());

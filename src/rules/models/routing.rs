@@ -75,6 +75,15 @@ pub struct Style {
     pub answers: Option<Ustr>,
     /// The library's type whose members say what the framework holds a parameter with such a hint to.
     pub hints: Option<Ustr>,
+    /// The made-up type whose members say what a parameter, or a parameter's decorator, of that name is given.
+    /// Its member `$keywords` is what `**kwargs` holds.
+    pub named: Option<Ustr>,
+    /// A function that no route reaches is a handler if it spells out one of these, such as `flask.request.args`.
+    #[serde(default)]
+    pub ambient: Vec<Pattern>,
+    /// So is the top level of a file, which the framework runs anew for each visit.
+    #[serde(default)]
+    pub script: bool,
     /// The label that keys held before the routes were read, and so still hold. `$handler` is the handler's name.
     pub keyed_as: Option<String>,
 }
@@ -106,6 +115,8 @@ pub struct Router {
     pub middleware: Option<Selector>,
     /// A schema for the input of the routes under it.
     pub schema: Option<Selector>,
+    /// A function that it calls at once. The routes which that declares are its own.
+    pub declares: Option<Selector>,
     /// A member of it that stands for it.
     pub through: Option<Ustr>,
 }
@@ -173,6 +184,9 @@ pub struct Route {
     /// The call's result stands for the route, and is mounted later.
     #[serde(default)]
     pub standalone: bool,
+    /// The handler may be given as a class and a method's name, as in `[Notes, "show"]` or `"Notes.show"`.
+    #[serde(default)]
+    pub controllers: bool,
     /// The name that its file exports it under is its path.
     #[serde(default)]
     pub exported: bool,
