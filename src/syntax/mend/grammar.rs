@@ -79,6 +79,17 @@ pub fn without_type_parameters(text: &str) -> String {
     mended
 }
 
+/// An annotation may be any expression, but the grammar takes no `or` after a generic type, as in `list[a] or None`.
+pub fn with_plain_unions(text: String) -> String {
+    static ANNOTATION: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?:->|\w:) *(?:list|dict|tuple|set|frozenset|type|[A-Z]\w*)\[[^:=\n]*"));
+    let mut mended = text.clone();
+    for annotation in ANNOTATION.find_iter(text.as_bytes()) {
+        mended.replace_range(annotation.range(), &text[annotation.range()].replace("] or ", "] |  "));
+    }
+    mended
+}
+
 /// Blanks the first group of each match that has one.
 fn without(text: &str, faults: &Regex) -> String {
     let mut mended = text.to_owned();

@@ -50,7 +50,10 @@ pub fn read(mut text: String, dialect: Dialect) -> Result<(Reading, Vec<Span>), 
     let mut reading = Reading::new(text, dialect, &budget)?;
     if reading.tree.damage > 0 {
         match dialect {
-            Dialect::Python => reading.try_text(grammar::without_type_parameters(&reading.tree.text), dialect, &budget),
+            Dialect::Python => {
+                let mended = grammar::with_plain_unions(grammar::without_type_parameters(&reading.tree.text));
+                reading.try_text(mended, dialect, &budget);
+            }
             // TSX reads most of Flow, and the keywords in `<a class="b">` that JavaScript's grammar refuses.
             Dialect::JavaScript => reading.try_text(grammar::without_flow(&reading.tree.text), Dialect::Tsx, &budget),
             _ => {
