@@ -98,6 +98,8 @@ limits! {
     TakenIds: 6 "ids of one route by which it is compared with others",
     NewRoutes: 40 "new routes in one change that are each asked about",
     PageCallers: 3 "calls by name that lead to a function which writes HTML",
+    Callbacks: 24 "functions in one that is run by itself although it has lost no code",
+    CheckLength: 60 "names and constants in a function whose callers are run although it has lost no code",
     CallerLevels: 2 "levels of callers of a changed function, in its own file",
 }
 

@@ -544,3 +544,48 @@ fn a_permission_test_that_goes_while_its_function_is_reworded_is_lost() {
     project.commit(&[("pages.js", tip)]);
     project.push().expect_stopped().expect_text("missing-authorization");
 }
+
+#[test]
+fn a_template_that_loses_its_tag_is_stopped() {
+    let text = "exports.total = function total(statement, column) {\n  statement.add(sql`sum(${column})`);\n};\n";
+    expect_stopped_by("sql-injection", push_edited("totals.js", text, &[("sql`", "`")]));
+    expect_quiet(push_edited("totals.js", text, &[("sql`sum(${column})`", "'sum(?)', [column]")]));
+    let (_project, run) = push_edited("totals.js", text, &[("sql`", "`"), ("{column}", "{named(column)}")]);
+    run.expect_status(0).expect_text("`named()` is new");
+}
+
+#[test]
+fn a_permission_test_counts_by_what_its_failing_side_does() {
+    let without = |test: &str| {
+        let text = format!(
+            "def only_staff(user):\n    if not user.is_staff:\n        raise Halt()\n\n\n\
+             def rename(user, page, title):\n{test}    page.retitle(title)\n"
+        );
+        push_edited("pages.py", &text, &[(test, "")])
+    };
+    expect_stopped_by("idor", without("    if page.owner_id != user.id:\n        raise Halt()\n"));
+    expect_stopped_by("missing-authorization", without("    only_staff(user=user)\n"));
+    for asked in ["    if not user.is_admin:\n        return None\n", "    if page.sealed:\n        abort(403)\n"] {
+        let (project, run) = without(asked);
+        assert_eq!(crate::questions::asked(&project).len(), 1, "{}", run.expect_status(0).stdout);
+    }
+    expect_quiet(without("    if not user.is_admin:\n        log.warning('permission is not checked yet')\n"));
+    expect_quiet(without("    if not user.role:\n        raise Halt()\n"));
+}
+
+#[test]
+fn a_safeguard_that_the_remaining_code_never_relied_on_may_go() {
+    let footer = "import jinja2\n\n\ndef footer():\n    return jinja2.Template('Yours, {{ shop }}')\n";
+    expect_quiet(push_edited("letters.py", &format!("{LETTERS}{footer}"), &[(LETTERS, "")]));
+    let unused = "from jinja2.sandbox import SandboxedEnvironment\n";
+    expect_quiet(push_edited("letters.py", &format!("{unused}{footer}"), &[(unused, "")]));
+}
+
+#[test]
+fn a_changed_function_that_runs_out_of_steps_is_named() {
+    let helper = |at: usize| format!("def step{at}(text):\n{}    return text\n", "    text = text + 'a'\n".repeat(200));
+    let calls: String = (0..80).map(|at| format!("    text = step{at}(text)\n")).collect();
+    let text = format!("{}def whole(text):\n{calls}    return text.strip()\n", (0..80).map(helper).collect::<String>());
+    let (_project, run) = push_edited("steps.py", &text, &[("text.strip()", "text")]);
+    run.expect_status(0).expect_text("not searched for removed checks: in `whole` it passes the limit of");
+}

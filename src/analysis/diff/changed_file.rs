@@ -8,6 +8,7 @@ use super::outline::{Mention, Outline, outlines};
 use super::own_passages::{Ground, Run, input_of, is_argument, owner_of};
 use super::permissions::Permissions;
 use super::safeguards::lost_safeguard;
+use super::tags::lost_tag;
 use super::wording::{Removal, title, with_loss};
 use crate::analysis::audits::describe::{self, Trace};
 use crate::analysis::audits::flows::finish;
@@ -102,7 +103,7 @@ impl<'p> ChangedFile<'p> {
             () => runs.iter().flat_map(|runs| runs.iter()).any(is_full).then_some(Limit::Uses),
         };
         let permissions = Permissions::of([&self.outlines[0], &self.outlines[1]]).filter(|_| !self.is_page());
-        let mut flaws = Vec::new();
+        let (mut flaws, mut cut_short) = (Vec::new(), None);
         for pair in self.pairs.iter().flatten().filter(|_| limit.is_none()) {
             let Some(old) = pair.old else { continue };
             let outlines = [&self.outlines[0][old], &self.outlines[1][pair.new]];
@@ -111,13 +112,16 @@ impl<'p> ChangedFile<'p> {
                 flaws.extend(self.lost_in([had, has], runs[1], &is_idle));
             }
             let lost = permissions.as_ref().and_then(|it| it.lost(outlines, had.map(|run| &run.seen), &is_idle));
-            flaws.extend(lost.map(|removal| removal.into_flaw(tip)));
+            flaws.extend(lost.into_iter().chain(lost_tag(outlines)).map(|removal| removal.into_flaw(tip)));
+            if outlines[0].digest != outlines[1].digest {
+                cut_short = cut_short.or_else(|| had.into_iter().chain(has).find_map(ran_out));
+            }
         }
         let safeguards = &tip.library(tip.language(tip.first_unit())).safeguards;
         flaws.extend(
             safeguards.iter().filter_map(|row| lost_safeguard(row, &self.outlines)).map(|it| it.into_flaw(tip)),
         );
-        (distinct(flaws), limit.map(Limit::reason))
+        (distinct(flaws), limit.map(Limit::reason).or(cut_short))
     }
 
     /// A page hides what the server must still refuse.
@@ -148,8 +152,14 @@ impl<'p> ChangedFile<'p> {
                 let value =
                     if value.starts_with(char::is_alphabetic) { format!("`{value}`") } else { "A value".to_owned() };
                 let message = format!("{value} went through `{}`, and is now {what}.", defence.known_as);
-                let removal =
-                    Removal { rule, left: flow.at.site, line: defence.span.line, defence: &defence.known_as, message };
+                let removal = Removal {
+                    rule,
+                    left: flow.at.site,
+                    line: defence.span.line,
+                    defence: &defence.known_as,
+                    message,
+                    doubt: None,
+                };
                 let flaw = removal.into_flaw(tip);
                 if loss.doubt.is_none() {
                     flaw
@@ -201,7 +211,7 @@ impl<'p> ChangedFile<'p> {
     }
 
     fn run<'r>(&'r self, side: usize, facts: &'r EntryFacts) -> Run<'r, 'p> {
-        Run { program: self.programs[side], facts, watched: self.watched.get_or_init(|| self.kinds_defended_less()) }
+        Run::new(self.programs[side], facts, self.watched.get_or_init(|| self.kinds_defended_less()))
     }
 
     /// Whether another function of the file now defends what it sends to the same place.
@@ -258,6 +268,13 @@ impl<'p> ChangedFile<'p> {
 
 fn run_of(runs: &[EntryFacts], function: FunctionRef) -> Option<&EntryFacts> {
     runs.iter().find(|run| run.declared.function == Some(function))
+}
+
+/// Says so if the run of a function had no steps left for a call that was given one of its values.
+fn ran_out(run: &EntryFacts) -> Option<String> {
+    let is_out = |limit: &Limit| run.seen.starved || matches!(limit, Limit::Steps | Limit::ReserveSteps);
+    let limit = run.seen.limits.iter().map(|(_, limit)| *limit).rfind(is_out)?;
+    Some(format!("in `{}` {}", run.declared.route, limit.reason()))
 }
 
 fn own_span(run: &EntryFacts) -> std::ops::RangeInclusive<u32> {

@@ -29,28 +29,44 @@ pub(super) fn affected(tip: &Program, [old, new]: [&[Outline]; 2]) -> Option<Vec
         return None;
     }
     pair_by_likeness([old, new], [&gone, &chosen], &mut partners);
-    // A function that was only added has lost nothing, though a defence may have moved into it.
+    // A function that was only added has lost nothing. One that calls a changed function may have taken over its defence.
+    chosen.retain(|&at| partners[at].is_some());
+    let only_gains = |at: usize| partners[at].is_some_and(|was| is_within(&old[was], &new[at]));
+    let is_host = |at: usize| new[at].mentions.iter().filter(|it| it.text == "=>").count() > Limit::Callbacks.most();
+    // Running a function runs all that it holds. A long one that only grew is no check that others rely on.
+    chosen.retain(|&at| !(only_gains(at) && is_host(at)));
+    let is_short = |at: usize| new[at].mentions.len() <= Limit::CheckLength.most();
+    let mut suspects: Vec<_> = chosen.iter().copied().filter(|&at| !only_gains(at) || is_short(at)).collect();
     let is_changed = |name: &&Name| old[0].variables.get(*name) != new[0].variables.get(*name);
     let mut names: FxHashSet<&str> = old[0].variables.keys().filter(is_changed).map(|name| name.as_str()).collect();
-    if names.is_empty() && chosen.iter().all(|&at| partners[at].is_none()) {
+    if names.is_empty() && chosen.is_empty() {
         return Some(Vec::new());
     }
     for _ in 0..Limit::CallerLevels.most() {
-        names.extend(chosen.iter().filter_map(|&at| new[at].name.rsplit('.').next()));
+        names.extend(suspects.iter().filter_map(|&at| new[at].name.rsplit('.').next()));
         let is_named = |it: &Mention| {
             it.callee().is_some_and(|name| names.contains(name))
                 || it.text.split('.').next().is_some_and(|name| !name.is_empty() && names.contains(name))
         };
         let callers = (1..new.len()).filter(|&at| new[at].mentions.iter().any(is_named));
-        let outer = chosen.iter().flat_map(|&at| tip.enclosing(new[at].function)).map(|it| it.id as usize);
-        let more: Vec<_> = callers.chain(outer).collect();
-        chosen.extend(more);
-        chosen.sort_unstable();
-        chosen.dedup();
+        let outer = suspects.iter().flat_map(|&at| tip.enclosing(new[at].function)).map(|it| it.id as usize);
+        let more: Vec<_> = callers.chain(outer).filter(|&at| at != 0 && !is_host(at)).collect();
+        suspects.extend(more);
+        suspects.sort_unstable();
+        suspects.dedup();
     }
+    chosen.extend(suspects);
+    chosen.sort_unstable();
+    chosen.dedup();
     // The innermost come first, since a loss is told of by the first function that shows it.
     chosen.sort_by_key(|&at| std::cmp::Reverse(tip.enclosing(new[at].function).count()));
     Some(chosen.into_iter().map(|new| Pair { old: partners[new], new }).collect())
+}
+
+/// Whether the later version still has all that the earlier one mentions, in the same order.
+fn is_within(earlier: &Outline, later: &Outline) -> bool {
+    let mut rest = later.mentions.iter();
+    earlier.digest != later.digest && earlier.mentions.iter().all(|had| rest.any(|it| it.text == had.text))
 }
 
 /// A function keeps its name, or else most of what it mentions.

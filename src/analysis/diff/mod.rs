@@ -2,7 +2,8 @@
 //!
 //! `routes` pairs the two sides' entry points and `functions` their functions. `comparison` alone decides what a pair
 //! has lost. Each kind of defence says only how it is known: a check on a value's way (`losses`), a route's guard or
-//! hurdle (`lost_guards`, `lost_hurdles`), a function's test of a permission (`permissions`), a file's `safeguards`.
+//! hurdle (`lost_guards`, `lost_hurdles`), a function's test of a permission (`permissions`), a template's tag
+//! (`tags`), a file's `safeguards`.
 
 mod changed_file;
 mod comparison;
@@ -19,6 +20,7 @@ mod permissions;
 mod regressions;
 mod routes;
 mod safeguards;
+mod tags;
 mod wording;
 
 pub use changed_file::{ChangedFile, does_nothing};

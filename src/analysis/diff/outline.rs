@@ -8,7 +8,7 @@ use crate::analysis::domain::digest;
 use crate::analysis::domain::label::FunctionRef;
 use crate::analysis::program::{Program, tree};
 use crate::analysis::words::WORDS;
-use crate::syntax::ir::{Arg, Body, Constant, Entry, Expr, Name, Operator, Span, Stmt, Variable};
+use crate::syntax::ir::{Arg, Body, CallStyle, Constant, Entry, Expr, Name, Operator, Span, Stmt, Variable};
 
 /// A call (`os.path.join(`), a name, a keyword, a constant (`'text'`, `(403)`), a base class (`[Base`) or `]=`.
 /// An imported name starts with its module.
@@ -18,6 +18,8 @@ pub(super) struct Mention {
     pub span: Span,
     /// It is a part of a refusal, or of the test for one.
     pub refuses: bool,
+    /// It only gives an import a name.
+    pub imports: bool,
 }
 
 impl Mention {
@@ -30,7 +32,7 @@ impl Mention {
         self.word().strip_suffix('(')
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &str> {
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
         self.text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|name| !name.is_empty())
     }
 }
@@ -39,12 +41,36 @@ impl Mention {
 pub(super) struct Refusal {
     /// The branch, or the call whose result nobody reads.
     pub span: Span,
-    pub is_call: bool,
+    pub exit: Exit,
+    /// It answers as a caller who is not let in is answered.
+    pub denies: bool,
     /// The mentions of each test that makes it up, and the outcome that leads to the refusal.
     pub tests: Vec<(Range<usize>, bool)>,
     pub compares: bool,
     /// The position of the first mention that it guards.
     pub next: usize,
+}
+
+/// How a refusal keeps the code after it from running.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Exit {
+    Throws,
+    Returns,
+    /// It calls something that answers, or the work is in the other branch.
+    Answers,
+    /// It is a call, which may throw.
+    Call,
+}
+
+/// A template with a value in it.
+pub(super) struct Template {
+    /// Empty if it has none.
+    pub tag: String,
+    /// Its constant parts, without their spaces.
+    pub text: String,
+    /// The mentions of its values.
+    pub values: Range<usize>,
+    pub span: Span,
 }
 
 pub(super) struct Outline {
@@ -53,6 +79,7 @@ pub(super) struct Outline {
     pub digest: u64,
     pub mentions: Vec<Mention>,
     pub refusals: Vec<Refusal>,
+    pub templates: Vec<Template>,
     /// A digest of what is assigned to each of its variables, for a module's body.
     pub variables: FxHashMap<Name, u64>,
 }
@@ -68,6 +95,7 @@ pub(super) fn outlines(program: &Program) -> Vec<Outline> {
             digest: tree::digest(body),
             mentions: Vec::new(),
             refusals: Vec::new(),
+            templates: Vec::new(),
             variables: FxHashMap::default(),
         };
         imports.retain(|name, _| !name.starts_with('%'));
@@ -95,7 +123,7 @@ impl Reader<'_> {
     }
 
     fn mention(&mut self, text: String) {
-        self.outline.mentions.push(Mention { text, span: self.span, refuses: false });
+        self.outline.mentions.push(Mention { text, span: self.span, refuses: false, imports: false });
     }
 
     fn block(&mut self, statements: &[Stmt]) {
@@ -114,7 +142,8 @@ impl Reader<'_> {
                 && self.count() > first
             {
                 let (tests, next) = (vec![(first..first + 1, false)], self.count());
-                self.outline.refusals.push(Refusal { span: call.span, is_call: true, tests, compares: false, next });
+                let (span, exit) = (call.span, Exit::Call);
+                self.outline.refusals.push(Refusal { span, exit, denies: false, tests, compares: false, next });
             }
             blocks.into_iter().for_each(|block| self.block(block));
         }
@@ -131,16 +160,31 @@ impl Reader<'_> {
             first..self.count()
         });
         let is_refusal = |it: &Mention| WORDS.refusal_texts.iter().any(|sign| it.text.to_lowercase().contains(sign));
-        let refuses = |side: &usize| {
-            (1..=3).contains(&sides[*side].len()) && self.outline.mentions[ranges[*side].clone()].iter().any(is_refusal)
+        let mentions = |side: usize| &self.outline.mentions[ranges[side].clone()];
+        let is_nested = |side: usize| sides[side].iter().any(|it| matches!(it, Stmt::If { .. } | Stmt::Try { .. }));
+        let refusal = |side: usize| {
+            let denies = mentions(side).iter().any(is_refusal);
+            let acts = |it: &Mention| it.callee().is_some() && !it.names().any(is_log);
+            let exit = match sides[side].last()? {
+                Stmt::Throw(..) => Exit::Throws,
+                Stmt::Return(..) => Exit::Returns,
+                // A branch that only logs lets the work go on.
+                _ if denies && (!sides[1 - side].is_empty() || is_nested(side) || mentions(side).iter().any(acts)) => {
+                    Exit::Answers
+                }
+                _ => return None,
+            };
+            (sides[side].len() <= 3).then_some((side, exit, denies))
         };
-        let is_nested = |side: &usize| sides[*side].iter().any(|it| matches!(it, Stmt::If { .. } | Stmt::Try { .. }));
-        let Some(side) = (0..2).filter(refuses).min_by_key(is_nested) else { return };
-        let next = if is_nested(&side) { self.count() } else { ranges[1 - side].start };
-        let refusal = if is_nested(&side) { 0..0 } else { ranges[side].clone() };
-        tested.chain(refusal).for_each(|at| self.outline.mentions[at].refuses = true);
+        let rank = |&(side, exit, denies): &(usize, Exit, bool)| (!denies, is_nested(side), exit != Exit::Throws);
+        let Some((side, exit, denies)) = (0..2).filter_map(refusal).min_by_key(rank) else { return };
+        let next = if is_nested(side) { self.count() } else { ranges[1 - side].start };
+        let answer = if is_nested(side) { 0..0 } else { ranges[side].clone() };
+        if denies || exit == Exit::Throws {
+            tested.chain(answer).for_each(|at| self.outline.mentions[at].refuses = true);
+        }
         for (tests, compares) in clauses(test, side == 0, &mut leaves.into_iter()) {
-            self.outline.refusals.push(Refusal { span, is_call: false, tests, compares, next });
+            self.outline.refusals.push(Refusal { span, exit, denies, tests, compares, next });
         }
     }
 
@@ -166,13 +210,19 @@ impl Reader<'_> {
             Expr::Variable(_) | Expr::Import(_) | Expr::Member(..) => self.chain(expr, ""),
             Expr::Call(call) => {
                 self.chain(&call.callee, "(");
+                let first = self.count();
                 for arg in &call.args {
                     if let Arg::Keyword(name, _) = arg {
                         self.mention(format!("{name}:"));
                     }
                     self.expr(arg.value());
                 }
+                let is_own = |it: &&mut Template| call.style == CallStyle::Tagged && it.values.start >= first;
+                if let Some(template) = self.outline.templates.last_mut().filter(is_own) {
+                    template.tag = tree::last_name(self.body, &call.callee).to_string();
+                }
             }
+            Expr::Text(parts, _) => self.template(parts),
             Expr::Object(entries) => {
                 for entry in entries {
                     if let Entry::Named(name, _) = entry {
@@ -195,6 +245,20 @@ impl Reader<'_> {
         self.span = outer;
     }
 
+    fn template(&mut self, parts: &[Expr]) {
+        let (first, mut text) = (self.count(), String::new());
+        for part in parts {
+            if let Expr::Constant(Constant::Text(own)) = part {
+                text.extend(own.split_whitespace());
+            }
+            self.expr(part);
+        }
+        if parts.iter().any(|part| !matches!(part, Expr::Constant(_))) {
+            let (tag, values, span) = (String::new(), first..self.count(), self.span);
+            self.outline.templates.push(Template { tag, text, values, span });
+        }
+    }
+
     fn assign(&mut self, target: &Expr, value: &Expr) {
         let first = self.count();
         self.expr(value);
@@ -208,6 +272,7 @@ impl Reader<'_> {
         let name = self.body.locals[*slot as usize].name;
         if let Some(path) = self.imported(value) {
             self.imports.insert(name, path);
+            self.outline.mentions[first..].iter_mut().for_each(|it| it.imports = true);
         }
         if self.outline.function.id == 0 {
             let texts: Vec<_> = self.outline.mentions[first..].iter().map(|it| it.text.as_str()).collect();
@@ -249,6 +314,10 @@ impl Reader<'_> {
             _ => None,
         }
     }
+}
+
+fn is_log(name: &str) -> bool {
+    WORDS.logging.matches(name) || WORDS.console.has(name)
 }
 
 /// Splits a test that refuses when it comes out as `outcome`. `leaves` are the mentions of its parts, in order.

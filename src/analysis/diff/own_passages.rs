@@ -3,10 +3,12 @@
 //! No entry point shows that its values are an attacker's. Whoever wrote a defence knew that they could not be trusted,
 //! so only a defence that is there on purpose counts in full.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use crate::analysis::audits::describe;
 use crate::analysis::audits::flows::worst_flows;
 use crate::analysis::audits::passages::{Meeting, passage};
-use crate::analysis::domain::label::{Event, Label, Marks, Origin, Source, activations};
+use crate::analysis::domain::label::{Event, Label, Marks, Origin, Site, Source, activations};
 use crate::analysis::facts::{Access, EntryFacts, Flow, Use};
 use crate::analysis::output::{Input, InputKind};
 use crate::analysis::passage::{Defence, Passage, Weight};
@@ -34,9 +36,28 @@ pub(super) struct Run<'r, 'p> {
     pub facts: &'r EntryFacts,
     /// The kinds of flaw for which places that bugb knows nothing of count too.
     pub watched: &'r [SinkKind],
+    /// The uses at each site, since every passage asks for some.
+    uses_at: FxHashMap<Site, Vec<&'r Use>>,
+    /// The calls that were not followed, once for each value that they were given.
+    unread: Vec<&'r Flow>,
 }
 
-impl<'r> Run<'r, '_> {
+impl<'r, 'p> Run<'r, 'p> {
+    pub fn new(program: &'r Program<'p>, facts: &'r EntryFacts, watched: &'r [SinkKind]) -> Self {
+        let (mut uses_at, mut met) = (FxHashMap::<_, Vec<_>>::default(), FxHashSet::default());
+        let mut unread = Vec::new();
+        for used in &facts.seen.alone.uses {
+            let flow = &used.flow;
+            let here = uses_at.entry(flow.at.site).or_default();
+            if here.iter().all(|it: &&Use| (it.flow.callee, &it.options) != (flow.callee, &used.options)) {
+                here.push(used);
+            }
+            let is_call = used.leaves && !flow.callee.starts_with('.') && flow.callee != "return";
+            unread.extend((is_call && met.insert((flow.at.site, flow.label.source))).then_some(flow));
+        }
+        Self { program, facts, watched, uses_at, unread }
+    }
+
     pub fn passages(&self) -> (Vec<Passage>, Vec<Ground<'r>>) {
         use SinkKind::*;
         let seen = &self.facts.seen;
@@ -44,9 +65,10 @@ impl<'r> Run<'r, '_> {
         flows.retain(|flow| !matches!(flow.kind, MassAssignment | Session | Header | Regex));
         let mut all: Vec<_> = flows.iter().map(|&flow| (self.passage(flow, true), Ground::Sink(flow))).collect();
         let swaps = &self.program.library(self.program.language(self.program.first_unit())).swaps;
+        let mut sunk = FxHashMap::<_, Kinds>::default();
+        seen.flows.iter().for_each(|it| *sunk.entry((it.at.site, it.label.source)).or_default() |= it.kind.into());
         for used in &seen.alone.uses {
-            let is_at = |flow: &Flow| (flow.at.site, flow.label.source) == (used.flow.at.site, used.flow.label.source);
-            let mut judged = seen.flows.iter().filter(|it| is_at(it)).fold(Kinds::NONE, |all, it| all | it.kind.into());
+            let mut judged = sunk.get(&(used.flow.at.site, used.flow.label.source)).copied().unwrap_or_default();
             for row in swaps.iter().filter(|row| is_unsafe(row, used)).chain(swaps.iter()) {
                 if let Some(passage) = self.swapped(used, row).filter(|_| !judged.has(row.rule)) {
                     judged |= row.rule.into();
@@ -75,13 +97,11 @@ impl<'r> Run<'r, '_> {
         passage.is_vague = !is_sink || is_guessed || !is_argument(source);
         // The trail names only the first call that was not followed.
         passage.defences.retain(|defence| defence.weight > Weight::Cover);
-        let takes_it = |used: &&Use| {
-            let other = used.flow.label.source;
-            used.leaves && (other.covers(&source) || source.covers(&other)) && used.flow.at.site != flow.at.site
+        let takes_it = |call: &&&Flow| {
+            let other = call.label.source;
+            (other.covers(&source) || source.covers(&other)) && call.at.site != flow.at.site
         };
-        let uses = self.facts.seen.alone.uses.iter().filter(|_| is_guessed || !is_sink).filter(takes_it);
-        for flow in uses.map(|used| &used.flow).filter(|flow| !flow.callee.starts_with('.') && flow.callee != "return")
-        {
+        for flow in self.unread.iter().take_while(|_| is_guessed || !is_sink).filter(takes_it) {
             let (name, site) = (flow.callee, flow.at.site);
             if passage.defences.iter().all(|known| known.name != name && known.span != site.span) {
                 let (path, weight) = (site.function.unit.0, Weight::Cover);
@@ -95,7 +115,7 @@ impl<'r> Run<'r, '_> {
         let (kind, alone) = (flow.kind, &self.facts.seen.alone);
         // A list of arguments is there to keep a shell out.
         defence.is_aimed = kind == SinkKind::Command && met.at.site == flow.at.site;
-        let here = || alone.uses.iter().filter(|used| used.flow.at.site == met.at.site);
+        let here = || self.uses_at.get(&met.at.site).into_iter().flatten();
         let helpers = activations(&met.at.stack).filter(|call| call.caller.is_some());
         let helpers = helpers.map(|call| self.program.function(call.callee).header.name.as_str());
         let mut names = [met.spelling].into_iter().chain(here().map(|used| used.flow.callee.as_str())).chain(helpers);

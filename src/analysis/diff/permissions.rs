@@ -1,11 +1,12 @@
 //! A test of the caller's permission that a function loses, while the work after it stays.
 //!
-//! No route says who the caller is here, so the test is known by its words and by the refusal that it leads to.
+//! No route says who the caller is here. A test counts if its failing side keeps the work from running. It is about the
+//! caller if that side answers as a stranger is answered, or if the test names both the caller and a right.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::comparison::{Comparison, lost};
-use super::outline::{Mention, Outline, Refusal};
+use super::outline::{Exit, Mention, Outline, Refusal};
 use super::wording::Removal;
 use crate::analysis::domain::label::Site;
 use crate::analysis::facts::Seen;
@@ -14,6 +15,8 @@ use crate::analysis::words::{self, WORDS};
 /// How often each version of the file uses each name that bears on permissions.
 pub(super) struct Permissions<'o> {
     counts: [FxHashMap<&'o str, usize>; 2],
+    /// In each version, the functions that do nothing but refuse some callers by throwing.
+    sentries: [FxHashSet<&'o str>; 2],
     tip: &'o [Outline],
 }
 
@@ -23,13 +26,15 @@ struct Gate<'o> {
     /// Each name that is about the caller, with the outcome of its test that is refused.
     signs: Vec<(&'o str, bool)>,
     mentions: Vec<&'o Mention>,
+    /// Why losing it is only a question.
+    doubt: Option<&'static str>,
 }
 
 fn is_about_caller(name: &str) -> bool {
     words::names_owner(name) || WORDS.about_caller.matches(name)
 }
 
-fn gates<'o>(outline: &'o Outline) -> Vec<Gate<'o>> {
+fn gates<'o>(outline: &'o Outline, sentries: &FxHashSet<&str>) -> Vec<Gate<'o>> {
     let gate = |refusal: &'o Refusal| {
         let tested = refusal
             .tests
@@ -38,18 +43,55 @@ fn gates<'o>(outline: &'o Outline) -> Vec<Gate<'o>> {
         let names = tested.clone().flat_map(|(mention, outcome)| mention.names().map(move |name| (name, outcome)));
         let gate = Gate {
             refusal,
-            signs: names.filter(|(name, _)| is_about_caller(name)).collect(),
+            signs: names.clone().filter(|(name, _)| is_about_caller(name)).collect(),
             mentions: tested.map(|(mention, _)| mention).collect(),
+            doubt: None,
         };
         let demands = |name: &str| words::names_assertion(name) && words::names_permission(name.into());
-        (!gate.signs.is_empty() && (!refusal.is_call || gate.callees().any(demands))).then_some(gate)
+        match refusal.exit {
+            Exit::Call if gate.callees().any(|it| sentries.contains(it)) => {
+                Some(Gate { signs: names.collect(), ..gate })
+            }
+            Exit::Call => (!gate.signs.is_empty() && gate.callees().any(demands)).then_some(gate),
+            _ if refusal.denies && gate.signs.is_empty() => {
+                let doubt = Some("it refused the request, and bugb cannot tell whom it kept out");
+                Some(Gate { signs: names.collect(), doubt, ..gate }).filter(|it| !it.signs.is_empty())
+            }
+            _ if refusal.denies => Some(gate),
+            _ if !gate.asks_for_right() => None,
+            Exit::Throws => Some(gate),
+            _ => {
+                Some(Gate { doubt: Some("it only returned, and bugb cannot tell whether that was a refusal"), ..gate })
+            }
+        }
     };
     outline.refusals.iter().filter_map(gate).collect()
+}
+
+fn sentries(outlines: &[Outline]) -> FxHashSet<&str> {
+    let only_refuses = |outline: &&Outline| {
+        let is_last = |gate: &Gate| outline.mentions[gate.refusal.next..].iter().all(|it| it.callee().is_none());
+        let throws = |gate: &Gate| gate.doubt.is_none() && matches!(gate.refusal.exit, Exit::Throws | Exit::Answers);
+        gates(outline, &FxHashSet::default()).last().is_some_and(|gate| throws(gate) && is_last(gate))
+    };
+    outlines.iter().filter(only_refuses).filter_map(|it| it.name.rsplit('.').next()).collect()
 }
 
 impl<'o> Gate<'o> {
     fn callees(&self) -> impl Iterator<Item = &'o str> + '_ {
         self.mentions.iter().filter_map(|&mention| mention.callee())
+    }
+
+    /// Whether it turns away a caller who lacks something. That a value is missing says nothing of rights.
+    fn asks_for_right(&self) -> bool {
+        let names = || self.mentions.iter().flat_map(|mention| mention.names());
+        let is_caller = |name: &str| WORDS.identity.is_meant_by(name) || WORDS.personal_owner.is_meant_by(name);
+        let is_right = |name: &str| WORDS.about_caller.matches(name);
+        let is_flag = |name: &str| words::names_check(name) || WORDS.privilege_flag.is_meant_by(name);
+        let is_lacking = self.signs.iter().any(|(_, refused)| !refused);
+        let compares_owners = self.refusal.compares && self.signs.len() > 1;
+        let tests_right = names().any(|it| is_right(it) && (is_flag(it) || self.refusal.compares));
+        is_lacking && names().any(is_caller) && (compares_owners || tests_right)
     }
 
     fn is_about_ownership(&self) -> bool {
@@ -68,7 +110,7 @@ impl<'o> Gate<'o> {
     fn was_idle(&self, outline: &Outline, seen: &Seen) -> bool {
         let start = |site: &Site| (site.function, site.span.line, site.span.column);
         let own = start(&Site { function: outline.function, span: self.refusal.span });
-        !self.refusal.is_call && !seen.starved && seen.alone.forks.iter().all(|fork| start(fork) != own)
+        self.refusal.exit != Exit::Call && !seen.starved && seen.alone.forks.iter().all(|fork| start(fork) != own)
     }
 }
 
@@ -85,7 +127,7 @@ impl<'o> Permissions<'o> {
             Some(old) => count > old && is_about_caller(name),
             None => is_about_caller(name) || words::names_gate((*name).into()),
         };
-        (!counts[1].iter().any(has_grown)).then_some(Self { counts, tip: versions[1] })
+        (!counts[1].iter().any(has_grown)).then(|| Self { counts, sentries: versions.map(sentries), tip: versions[1] })
     }
 
     /// `seen` is the base's run of the function.
@@ -95,8 +137,10 @@ impl<'o> Permissions<'o> {
         seen: Option<&Seen>,
         is_idle: &dyn Fn(&str) -> bool,
     ) -> Option<Removal<'static>> {
-        let subject = Gates { file: self, versions: [old, new], gates: [gates(old), gates(new)], seen, is_idle };
-        let gate = &subject.gates[0][lost(&subject)?.0];
+        let gates = [gates(old, &self.sentries[0]), gates(new, &self.sentries[1])];
+        let subject = Gates { file: self, versions: [old, new], gates, seen, is_idle };
+        let (at, doubt) = lost(&subject)?;
+        let gate = &subject.gates[0][at];
         let work = work_after(gate.refusal, [old, new])?;
         let (rule, message) = match gate.is_about_ownership() {
             true => ("idor", "The test of whose this is has gone, and the code after it has not."),
@@ -106,17 +150,19 @@ impl<'o> Permissions<'o> {
             ),
         };
         let left = Site { function: new.function, span: work.span };
-        Some(Removal { rule, left, line: gate.refusal.span.line, defence: "permission", message: message.to_owned() })
+        Some(Removal {
+            rule,
+            left,
+            line: gate.refusal.span.line,
+            defence: "permission",
+            message: message.to_owned(),
+            doubt,
+        })
     }
 
-    /// Whether the function now calls another of its file that tests the caller.
-    fn calls_new_helper(&self, [old, new]: [&Outline; 2]) -> bool {
-        let mut added = new
-            .mentions
-            .iter()
-            .filter_map(Mention::callee)
-            .filter(|name| old.mentions.iter().all(|it| it.callee() != Some(name)));
-        added.any(|name| self.tip.iter().any(|it| it.name.rsplit('.').next() == Some(name) && !gates(it).is_empty()))
+    /// Whether a function of this name in the tip's file tests the caller.
+    fn has_gate(&self, name: &str) -> bool {
+        self.tip.iter().any(|it| it.name.rsplit('.').next() == Some(name) && !gates(it, &self.sentries[1]).is_empty())
     }
 }
 
@@ -154,8 +200,17 @@ impl Comparison for Gates<'_> {
 
     fn is_made_up_for(&self, at: usize) -> bool {
         let gate = &self.gates[0][at];
+        let [old, new] = self.versions.map(|it| it.mentions.iter().filter_map(Mention::callee));
+        let mut added = new.filter(|name| old.clone().all(|had| had != *name));
+        // Nothing says what a test that is known only by its answer was about, so any new test or call may be the same.
+        let is_vague = gate.doubt.is_some();
         (!gate.is_about_ownership() && !gate.overrides() && self.gates[1].iter().any(Gate::overrides))
-            || self.file.calls_new_helper(self.versions)
+            || (is_vague && self.gates[1].len() >= self.gates[0].len())
+            || added.any(|name| is_vague || self.file.has_gate(name))
+    }
+
+    fn doubt(&self, at: usize) -> Option<String> {
+        self.gates[0][at].doubt.map(str::to_owned)
     }
 
     fn rank(&self, at: usize) -> impl Ord {

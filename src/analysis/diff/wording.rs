@@ -29,6 +29,8 @@ pub(super) struct Removal<'r> {
     pub line: u32,
     pub defence: &'r str,
     pub message: String,
+    /// What bugb cannot tell, if the loss is only a question.
+    pub doubt: Option<String>,
 }
 
 impl Removal<'_> {
@@ -37,7 +39,8 @@ impl Removal<'_> {
         let name = title(program, self.left);
         let handler = if function.id == 0 { place.clone() } else { program.place(program.site(function)) };
         let step = |role, place, note| Step { role, place, note, function: program.function_span(function) };
-        Flaw {
+        let doubt = self.doubt.map(|doubt| format!("{}; {doubt}", self.message.trim_end_matches('.')));
+        let flaw = Flaw {
             rule: self.rule.to_owned(),
             also_cwe: Vec::new(),
             confidence: Confidence::High,
@@ -56,7 +59,8 @@ impl Removal<'_> {
             sink_shape: self.defence.to_owned(),
             detail: name.clone(),
             entry: EntryPoint::of_function(name, handler),
-        }
+        };
+        doubt.into_iter().fold(flaw, |flaw, doubt| flaw.doubted(DoubtKind::Removed, doubt))
     }
 }
 

@@ -373,6 +373,11 @@ impl<'a, P: Parts> Machine<'a, P> {
         method.filter(Value::is_function).unwrap_or_else(|| closure.clone().into())
     }
 
+    /// The same, for a method that is run by itself. Every method of the class pays for its constructor again.
+    pub fn bound_briefly(&mut self, closure: &Closure) -> Value {
+        self.briefly(|machine| machine.bound_to_instance(closure))
+    }
+
     /// `new F()` for a JS function with a prototype.
     pub(super) fn construct_with_function(&mut self, callee: &Value, args: &Args) -> Value {
         let parents = vec![self.member(callee, word!("prototype"))];

@@ -47,7 +47,8 @@ pub fn run_alone<'a>(world: &'a World<'a>, subjects: &[Subject]) -> Vec<EntryFac
         let machine = &mut Machine::over(world);
         (machine.site, machine.handler) = (site, plan.function);
         serve(machine, &plan);
-        let callee = machine.bound_to_instance(&closure);
+        let callee = machine.bound_briefly(&closure);
+        machine.taint.keep_flows(0);
         let callee = with_unknown_receiver(machine, &callee);
         let args = arguments(machine, subject, &callee);
         machine.call(&callee, &args);

@@ -40,6 +40,11 @@ pub fn names_check(name: &str) -> bool {
     WORDS.check.matches(name) && !WORDS.no_check.matches(name)
 }
 
+/// A test of whether text is an address at all, such as `isValidHttpUrl`.
+pub fn names_form_test(name: &str) -> bool {
+    split(name).all(|word| WORDS.form_test.matches(word)) && WORDS.address_field.matches(name)
+}
+
 /// A check of this name throws when it fails.
 pub fn names_assertion(name: &str) -> bool {
     split(name).next().is_some_and(|verb| WORDS.assertion.matches(verb))

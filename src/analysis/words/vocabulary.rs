@@ -28,6 +28,7 @@ macro_rules! vocabulary {
             pub refusal_texts: Vec<String>,
             pub sanitiser_subjects: Vec<(List, Kinds)>,
             pub sure_sanitiser_subjects: Vec<(List, SinkKind)>,
+            pub template_tags: Vec<(List, SinkKind)>,
             pub validator_subjects: Vec<(List, SinkKind)>,
         }
     };
@@ -59,7 +60,7 @@ vocabulary! {
         restricting_method object_hint framework_hint converter strict_converter file_method matcher_export
         nonce quota account_state stranger login_column upload_member mixin_setting describing harmless gate_verb
         gate_subject reading_method reading_methods lookup_verb paging settings_holder http_method answering_call
-        shared_file_test path_class
+        shared_file_test path_class form_test schema_call address_filter settings_table
         file_test admin_door inert_call console kept_log_level escaping_logger escaping_placeholder session_writer account_table
         typed_password stored_password password_hasher some_columns dropping_columns hiding_columns
         open_to_forgery forgery_defence form_parser cookie_login header_login
