@@ -23,7 +23,9 @@ pub enum Reached {
 impl Judged {
     pub fn of<'f>(flows: impl Iterator<Item = &'f Flow>) -> Self {
         let mut lines = FxHashSet::default();
-        for flow in flows {
+        // A flow through unread code to a sink that is often harmless is neither reported nor shown to be safe.
+        let is_open = |it: &Flow| it.doubtful && it.label.danger(it.kind) == 1 && !it.label.doubted.has(it.kind);
+        for flow in flows.filter(|flow| !is_open(flow)) {
             let calls = activations(&flow.at.stack).map(|activation| activation.call);
             let sites = calls.chain(flow.label.events().map(|trail| trail.at.site)).chain([flow.at.site]);
             // A record's field that was checked on its way is as well judged as an input.

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Finding;
 use crate::analysis::{EntryKind, EntryPoint, Guard, GuardKind, InputKind, Place, Step, StepRole};
+use crate::rules::models::SinkKind;
 
 /// For each of the tip's findings, the index of its partner among the base's. Two share one only where the second
 /// is a further way into the same code.
@@ -15,8 +16,12 @@ use crate::analysis::{EntryKind, EntryPoint, Guard, GuardKind, InputKind, Place,
 pub fn pair<'a>(tip: &'a [Finding], tip_entry_points: &[EntryPoint], base: &'a [Finding]) -> Vec<Option<usize>> {
     let mut pairing = Pairing { tip, base, partners: vec![None; tip.len()], taken: vec![false; base.len()] };
     let any = |_: &Finding| true;
+    // Of two twins, the surer one must not take the other's partner, or it would seem to have grown worse.
+    let is_sure = |it: &Finding| it.verdict.doubt.is_none();
+    pairing.by(any, |it| Some((&it.identity.stem, &it.identity.detail, &it.place.path, is_sure(it))));
     pairing.by(any, |it| Some((&it.identity.stem, &it.identity.detail, &it.place.path)));
     pairing.by(any, |it| Some((&it.identity.stem, &it.identity.detail)));
+    pairing.by(any, |it| Some((&it.identity.stem, &it.place.path, is_sure(it))));
     pairing.by(any, |it| Some((&it.identity.stem, &it.place.path)));
     pairing.by(any, |it| Some(&it.identity.stem));
 
@@ -38,6 +43,7 @@ pub fn pair<'a>(tip: &'a [Finding], tip_entry_points: &[EntryPoint], base: &'a [
     pairing.by(is_gone, |it| Some((&it.rule, field(it)?, it.entry.as_ref().and(it.identity.text.as_ref())?)));
     pairing.by(any, |it| it.entry.is_none().then_some((&it.rule, &it.place.path, &it.identity.detail)));
     pairing.share_among_mounts();
+    pairing.share_among_readers();
     pairing.partners
 }
 
@@ -105,6 +111,21 @@ impl<'a> Pairing<'a> {
                 .copied()
                 .filter(|&at| !has_lost_a_check && is_as_guarded(finding, &self.base[at]));
             *partner = open.max_by_key(|&at| self.base[at].verdict.confidence);
+        }
+    }
+
+    /// Whoever stores an address or a path gains nothing when one more route leads to the same use of it.
+    fn share_among_readers(&mut self) {
+        let key = |it: &'a Finding| {
+            let input = it.input.as_ref().filter(|input| input.kind == InputKind::Stored)?;
+            let is_destination = [SinkKind::Ssrf, SinkKind::Path].iter().any(|kind| kind.rule() == it.rule);
+            is_destination.then_some((&it.rule, &input.fields, &it.place.path, &it.identity.detail))
+        };
+        let mut old: Vec<_> = self.base.iter().zip(0..).filter_map(|(it, at)| Some((key(it)?, at))).collect();
+        old.sort_by_key(|(_, at)| self.base[*at].verdict.confidence);
+        let old: FxHashMap<_, usize> = old.into_iter().collect();
+        for (finding, partner) in self.tip.iter().zip(&mut self.partners).filter(|(_, partner)| partner.is_none()) {
+            *partner = key(finding).and_then(|key| old.get(&key).copied());
         }
     }
 

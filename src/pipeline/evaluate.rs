@@ -32,6 +32,7 @@ impl Evidence<'_> {
         evaluated.findings.retain(|it| !it.is_lesser || bases.is_empty());
         let count = evaluated.findings.len();
         self.drop_judged_matches(bases, &mut evaluated.findings);
+        drop_vaguer_hashes(&mut evaluated.findings);
         evaluated.is_as_if_alone = has_own_flaws && count == evaluated.findings.len();
         super::timings::lap("searching from the sinks");
         Ok((evaluated, gaps))
@@ -135,6 +136,13 @@ impl Evidence<'_> {
         }
         Ok(found)
     }
+}
+
+/// A password's quick hash is one finding, however weak the hash is besides.
+fn drop_vaguer_hashes(findings: &mut Vec<Finding>) {
+    let line = |it: &Finding| (it.place.path.clone(), it.place.span.line);
+    let of_passwords: Vec<_> = findings.iter().filter(|it| it.rule == "weak-password-hash").map(line).collect();
+    findings.retain(|it| it.rule != "weak-hash" || !of_passwords.contains(&line(it)));
 }
 
 fn rule<'a>(catalogue: &'a Catalogue, id: &str) -> Result<&'a Rule> {

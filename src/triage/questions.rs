@@ -39,16 +39,19 @@ fn kind(finding: &Finding) -> Option<DoubtKind> {
     finding.verdict.doubt.as_ref().map(|doubt| doubt.kind)
 }
 
-/// By kind of doubt and then by severity. Every sink is asked about once before any is asked about twice.
+/// By kind of doubt and then by severity. Every sink is asked about once before any is asked about twice, and no rule
+/// has a third question before the others have had theirs.
 fn ranked(findings: &[Finding], mut asked: Vec<usize>) -> Vec<usize> {
     // A finding with no doubt is here only because it is too slight to stop a push.
     asked.sort_by_key(|&at| (kind(&findings[at]).is_none(), kind(&findings[at]), Reverse(findings[at].severity)));
-    let mut turns = FxHashMap::default();
+    let (mut of_sinks, mut of_rules) = (FxHashMap::default(), FxHashMap::default());
     let turn = |at: usize| {
-        let turn = turns.entry((&findings[at].rule, &findings[at].place)).and_modify(|turn| *turn += 1).or_insert(0);
-        (*turn, at)
+        let Finding { rule, place, .. } = &findings[at];
+        let turn = *of_sinks.entry((rule, place)).and_modify(|turn| *turn += 1).or_insert(0u32);
+        let rank = *of_rules.entry((rule, turn)).and_modify(|rank| *rank += 1).or_insert(0u32);
+        ((turn, rank >= 2 || kind(&findings[at]).is_none_or(|it| it == DoubtKind::Untraced)), at)
     };
-    let mut asked: Vec<(u32, usize)> = asked.into_iter().map(turn).collect();
+    let mut asked: Vec<_> = asked.into_iter().map(turn).collect();
     asked.sort_by_key(|(turn, _)| *turn);
     asked.into_iter().map(|(_, at)| at).collect()
 }

@@ -239,3 +239,78 @@ fn a_decision_lifts_it() {
     project.commit(&[]);
     project.push().expect_status(0).expect_text("lifted");
 }
+
+const SHELF: &str = "\
+import os
+
+
+def read_sheet(name):
+    return open(os.path.join('/srv/sheets', name)).read()
+
+
+class Sheet:
+    def __init__(self, name):
+        self.name = name
+
+    def discard(self):
+        os.remove('/srv/sheets/' + self.name)
+
+
+def on_view(socket, message):
+    return read_sheet(message.name)
+";
+
+#[test]
+fn a_new_way_for_an_outsider_into_an_old_sink_stops() {
+    for call in ["read_sheet(upload.filename)", "Sheet(upload.filename).discard()"] {
+        let caller = format!("from jobs import Sheet, read_sheet\n\n\ndef receive(upload):\n    return {call}\n");
+        pushed(SHELF, &[("intake.py", &caller)]).push().expect_stopped().expect_text("intake.py:5");
+        let constant = caller.replace("upload.filename", "'index'");
+        assert_eq!(pushed(SHELF, &[("intake.py", &constant)]).push().expect_status(0).stdout.lines().count(), 1);
+    }
+}
+
+const HOOKS: &str = "\
+const express = require('express');
+const { PrismaClient } = require('@prisma/client');
+
+const [app, prisma] = [express(), new PrismaClient()];
+
+async function announce() {
+  for (const hook of await prisma.hook.findMany()) await fetch(hook.target);
+}
+
+app.post('/hooks', async (req, res) => res.json(await prisma.hook.create({ data: { target: req.body.target } })));
+app.post('/orders', async (req, res) => res.json(await announce()));
+";
+
+#[test]
+fn an_address_that_any_user_stores_stops_once() {
+    pushed("", &[("app.js", HOOKS)]).push().expect_stopped().expect_text("hook.target");
+    pushed("", &[("app.js", &HOOKS.replace("prisma.hook", "prisma.setting"))]).push().expect_status(0);
+
+    let project = Project::published(&[("app.js", HOOKS)]);
+    project.commit(&[(
+        "app.js",
+        &format!("{HOOKS}app.post('/refunds', async (req, res) => res.json(await announce()));\n"),
+    )]);
+    project.push().expect_status(0);
+}
+
+#[test]
+fn a_second_input_for_a_path_that_was_wholly_free_is_a_question() {
+    let route = "\n\n@app.get('/sheet')\ndef sheet():\n    name = request.args['file']\n    return open(name).read()\n";
+    let project = Project::published(&[("app.py", &format!("{SAFE_APP}{route}"))]);
+    let wider = route.replace("['file']", ".get('file') or request.args['preset']");
+    project.commit(&[("app.py", &format!("{SAFE_APP}{wider}"))]);
+    project.push().expect_status(0).expect_text("already chose all of that");
+}
+
+#[test]
+fn a_passwords_md5_is_one_finding() {
+    let code = "import hashlib\n\n\ndef stored(password):\n    return hashlib.md5(password).hexdigest()\n";
+    let project = pushed("", &[("accounts.py", code)]);
+    project.push().expect_status(0).expect_text("weak-hash");
+    let whole = project.bugb(&["triage", "--all"]);
+    assert!(whole.stdout.contains("weak-password-hash") && !whole.stdout.contains("weak-hash"), "{}", whole.stdout);
+}

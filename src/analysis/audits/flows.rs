@@ -54,7 +54,9 @@ fn is_harmful_in(entry: EntryKind, flow: &Flow) -> bool {
             Path => flow.text.contains('/'),
             kind => matches!(kind, Sql | Command | Code | Template | Xxe),
         },
-        EntryKind::CommandLine => from_arguments && matches!(flow.kind, Sql | Command | Code | Template | Xxe),
+        EntryKind::CommandLine => {
+            from_arguments && !flow.doubtful && matches!(flow.kind, Sql | Command | Code | Template | Xxe)
+        }
         EntryKind::Page => matches!(flow.kind, Xss | Redirect | Code),
         _ => !from_arguments,
     }
@@ -74,13 +76,15 @@ pub fn finish(
     confidence: Confidence,
 ) -> Flaw {
     let place = program.place(flow.at.site);
+    let loads_by_path = flow.kind == SinkKind::Code && flow.doubtful && flow.text.contains('/');
     trace.passed(&flow.checks_in_force);
     trace.at(StepRole::Sink, &flow.at, flow.note.clone());
     let runs_script = point.kind == EntryKind::Page && chooses_scheme(flow);
+    let also_cwe = runs_script.then_some("CWE-79").or(loads_by_path.then_some("CWE-22"));
     let sink = sink_phrase(&flow.note) + if runs_script { ", which may be `javascript:`" } else { "" };
     Flaw {
         rule: flow.kind.rule().to_owned(),
-        also_cwe: runs_script.then(|| "CWE-79".to_owned()).into_iter().collect(),
+        also_cwe: also_cwe.map(str::to_owned).into_iter().collect(),
         confidence,
         doubt: None,
         place,

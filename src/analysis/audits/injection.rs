@@ -15,10 +15,10 @@ use crate::analysis::output::{Analysis, Confidence, EntryPoint, Flaw, Guard, Inp
 use crate::analysis::passage::Passage;
 use crate::analysis::program::Program;
 use crate::analysis::words;
-use crate::rules::models::SinkKind;
 use crate::rules::models::access::GuardKind;
 use crate::rules::models::routing::EntryKind;
 use crate::rules::models::rows::InputKind;
+use crate::rules::models::{Kinds, SinkKind};
 
 pub fn gather(program: &Program, entries: &[Entry], resources: &Resources, analysis: &mut Analysis) {
     for entry in entries {
@@ -172,7 +172,10 @@ pub(super) fn direct(
 ) {
     let (label, danger) = (&flow.label, flow.label.danger(flow.kind));
     let passage = passage(program, flow, describe::shape(&input), |defence, met| {
-        defence.is_aimed = words::aim_of(met.spelling).is_some() || words::names_check(&defence.name);
+        // A test that bears only on where a path or an address leads is there for that, whatever it is called.
+        let of_destination = Kinds::PATHS | Kinds::CLIMBING | Kinds::ABSOLUTE | Kinds::ORIGIN;
+        let is_narrow = !met.kinds.is_empty() && (met.kinds - of_destination).is_empty();
+        defence.is_aimed = is_narrow || words::aim_of(met.spelling).is_some() || words::names_check(&defence.name);
     });
     if danger > 0 || !passage.defences.is_empty() {
         analysis.passages.push(Passage { entry: point.label(), ..passage });

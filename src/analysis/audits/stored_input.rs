@@ -182,7 +182,8 @@ fn flaw(program: &Program, entry: &Entry, flow: &Flow, read: &Read, way: &[&Writ
     })
 }
 
-/// A stored address or file name is often a feature; stored code, commands and markup never are.
+/// An address or a path that any user can put into a record is as much theirs as one in the request. Among the
+/// application's settings it is often a feature.
 fn doubt(flow: &Flow, read: &Read, written: &Written, entry: EntryKind) -> Option<(DoubtKind, &'static str)> {
     use SinkKind::*;
     let is_table = matches!(read.store.holder, Holder::Table(_));
@@ -199,6 +200,7 @@ fn doubt(flow: &Flow, read: &Read, written: &Written, entry: EntryKind) -> Optio
             Some((DoubtKind::Privilege, "storing it takes a role, which may be meant to have that power"))
         }
         Sql | Command | Code => None,
+        Ssrf | Path if is_table && !WORDS.settings_table.matches(&read.holder) => None,
         Xss if flow.place.is_some() => {
             Some((DoubtKind::Stored, "bugb cannot tell whether the column's type or a form limits it"))
         }

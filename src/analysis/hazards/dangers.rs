@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::code::Term;
+use super::names::is_constructor;
 use super::search::{Danger, Form, Search};
 use super::tree::{any, last_name};
 use super::value::{Origin, Value};
@@ -13,7 +14,9 @@ use crate::analysis::words::WORDS;
 use crate::rules::models::rows::Sink;
 use crate::rules::models::selector::Property;
 use crate::rules::models::{ROOT, SinkKind, States};
-use crate::syntax::ir::{CallStyle, Entry, Expr, Name};
+use crate::syntax::ir::{Arg, CallStyle, Entry, Expr, Name};
+
+pub const MODULE_PATH: &str = "path of a module to load";
 
 impl Danger {
     pub fn at(act: Term, kind: SinkKind, callee: Name, note: &str, form: Form, value: Value) -> Self {
@@ -30,10 +33,11 @@ impl<'a> Search<'a> {
         }
         self.dangers.insert(function, Rc::default());
         let mut found = Vec::new();
+        let is_fixed = |arg: &Arg| matches!(arg.value(), Expr::Constant(_) | Expr::Function(_));
         for act in self.code(function).acts.iter().copied() {
             match act.expr {
-                Expr::Call(call)
-                    if call.args.iter().all(|arg| matches!(arg.value(), Expr::Constant(_) | Expr::Function(_))) => {}
+                // A method's receiver may be the value, as in `path.read_text()`.
+                Expr::Call(call) if !matches!(call.callee, Expr::Member(..)) && call.args.iter().all(is_fixed) => {}
                 Expr::Call(call) if call.style == CallStyle::Tagged => {}
                 Expr::Call(_) => self.call_dangers(act, &mut found),
                 Expr::Assign(assign) => {
@@ -78,7 +82,8 @@ impl<'a> Search<'a> {
             self.deeper(|search| search.wrapped_dangers(call, *target, found));
         }
         if found.len() == before && self.targets(call).is_empty() {
-            found.extend(self.named_danger(call));
+            let named = self.named_danger(call).or_else(|| self.handed_on(call));
+            found.extend(named);
         }
     }
 
@@ -109,6 +114,10 @@ impl<'a> Search<'a> {
         let mut value = Value::any_of(terms.into_iter().map(|term| self.value(term, &[])));
         if row.response || HINTS.node_call.has(&callee) {
             value.holes.retain(|hole| hole.before.contains('<'));
+        }
+        // A module that is named by a joined path can be any file.
+        if row.doubtful && row.rule == Code && value.holes.iter().any(|hole| hole.before.contains('/')) {
+            return found.push(Danger::at(act, Path, callee, MODULE_PATH, Form::Named, value));
         }
         let is_slight = (row.doubtful && row.rule != Xss) || HINTS.script_loader.has(&callee);
         found.push(Danger::at(
@@ -162,13 +171,28 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// In `Report(name).save()`, the call that ran this constructor.
+    fn makers_of_receiver(&mut self, call: Term<'a>, constructor: FunctionRef) -> Vec<Term<'a>> {
+        let Some(Expr::Member(receiver, ..)) = call.call().map(|it| &it.callee) else { return Vec::new() };
+        if !is_constructor(self.program.function(constructor).header.name) {
+            return Vec::new();
+        }
+        let mut made = self.literals(call.with(receiver));
+        made.retain(|it| it.function == call.function && self.targets(*it).contains(&constructor));
+        made
+    }
+
     fn wrapped_dangers(&mut self, call: Term<'a>, target: FunctionRef, found: &mut Vec<Danger>) {
         let inner = self.inside(target);
         for function in std::iter::once(target).chain(inner.iter().map(|(function, _)| *function)) {
             for danger in self.dangers_of(function).iter() {
-                let mut holes = danger.holes.clone();
-                holes.retain(|hole| matches!(hole.origin, Origin::Parameter(owner, ..) if owner == target));
-                let mut holes = self.filled(&holes, target, call).holes;
+                let mut holes = Vec::new();
+                for hole in &danger.holes {
+                    let Origin::Parameter(owner, ..) = hole.origin else { continue };
+                    for giver in if owner == target { vec![call] } else { self.makers_of_receiver(call, owner) } {
+                        holes.extend(self.filled(std::slice::from_ref(hole), owner, giver).holes);
+                    }
+                }
                 holes.retain(|hole| !hole.marks.cleared.has(danger.kind));
                 if !holes.is_empty() {
                     found.push(Danger { call: call.site(), holes, note: danger.note.clone(), ..*danger });

@@ -1,5 +1,6 @@
 //! Puts a hazard into words.
 
+use super::dangers::MODULE_PATH;
 use super::grade::{Grade, is_grave};
 use super::hazard::Hazard;
 use super::search::{Form, Search};
@@ -28,7 +29,7 @@ impl Search<'_> {
         let (happens, (kind, unknown)) = (reaches(hazard), self.unknown(hazard));
         let flaw = Flaw {
             rule: danger.kind.rule().to_owned(),
-            also_cwe: Vec::new(),
+            also_cwe: (danger.note == MODULE_PATH).then(|| "CWE-94".to_owned()).into_iter().collect(),
             confidence: Confidence::High,
             doubt: None,
             message: sentence(&match hole.is_from_outside() {

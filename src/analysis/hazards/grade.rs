@@ -1,8 +1,9 @@
 //! Whether a hole in a dangerous call stops a push, is asked about, or passes.
 
+use super::dangers::MODULE_PATH;
 use super::search::{Danger, Form, Search};
 use super::texts::is_quoted;
-use super::value::{CAUGHT, Hole, Origin};
+use super::value::{CAUGHT, Hole, Origin, Sign};
 use super::vocabulary::{HINTS, ends_with_word};
 use crate::analysis::audits::privilege::admits_only_administrators;
 use crate::analysis::domain::label::UnitId;
@@ -70,11 +71,16 @@ impl Search<'_> {
             let is_sure = match danger.kind {
                 _ if hole.origin == Origin::Page && !matches!(danger.kind, Xss | Redirect) => return Grade::Pass,
                 // Two guesses are too many for a question.
-                _ if danger.form == Form::Slight && (is_doubted || hole.marks.unread.is_some()) => return Grade::Pass,
+                _ if danger.form == Form::Slight && is_doubted => return Grade::Pass,
+                Prototype if danger.form == Form::Slight && hole.marks.unread.is_some() => return Grade::Pass,
+                // To fetch what a document links to is often the point.
+                _ if hole.origin == Origin::Presumed(Sign::Link) => {
+                    danger.kind == Path && danger.form <= Form::Named && !hole.before.is_empty()
+                }
                 // A message that names a whole path may come from the program's own user.
                 Path if matches!(hole.origin, Origin::Presumed(_)) && !hole.before.contains('/') => false,
                 Sql => true,
-                Path | Ssrf | Redirect | Xss | Ldap | XPath | Xxe => danger.form <= Form::Named,
+                Path | Ssrf | Redirect | Xss | Ldap | XPath | Xxe | Argument => danger.form <= Form::Named,
                 NoSql => WORDS.credential.matches(&hole.source),
                 _ => false,
             };
@@ -84,7 +90,10 @@ impl Search<'_> {
                 Grade::Ask
             };
         }
-        if is_doubted || is_plain || danger.form == Form::Slight || ends_with_word(&hole.name, &HINTS.number_field) {
+        // Nothing makes a number of an id that some unknown caller gives.
+        let is_given_id = danger.kind == Path && matches!(hole.origin, Origin::Parameter(..)) && !is_plain;
+        let is_number = is_plain || (ends_with_word(&hole.name, &HINTS.number_field) && !is_given_id);
+        if is_doubted || (is_number && danger.note != MODULE_PATH) || danger.form == Form::Slight {
             return Grade::Pass;
         }
         unexplained(danger, hole)
@@ -127,7 +136,8 @@ fn unexplained(danger: &Danger, hole: &Hole) -> Grade {
     let is_called = |list: &List| ends_with_word(&hole.name, list) || ends_with_word(&hole.source, list);
     let has_word = |list: &List| list.matches(&hole.name) || list.matches(&hole.source);
     let is_worth_asking = match danger.kind {
-        _ if (hole.marks.is_remote || hole.marks.names_file) && danger.kind != Xss => false,
+        _ if hole.marks.names_file && danger.kind != Xss => false,
+        _ if hole.marks.is_remote && !matches!(danger.kind, Xss | Path | Argument) => false,
         Sql => hole.placed.is_some() && !ends_with_word(&hole.name, &HINTS.sql_piece),
         Xss if danger.form == Form::Text => is_called(&HINTS.written_text),
         Xss => true,
@@ -136,7 +146,9 @@ fn unexplained(danger: &Danger, hole: &Hole) -> Grade {
         Path if danger.form == Form::Text => false,
         Path => {
             let is_last = !hole.after.contains(['/', HOLE]);
-            hole.before.contains('/') && is_last && is_called(&HINTS.file_name) && !HINTS.folder.matches(&hole.name)
+            let is_given = matches!(hole.origin, Origin::Parameter(..)) && hole.before.contains('/');
+            let may_name_file = is_given || (is_last && is_called(&HINTS.file_name));
+            !hole.before.is_empty() && may_name_file && !HINTS.folder.matches(&hole.name)
         }
         Ssrf => (hole.after.is_empty() || !hole.before.is_empty()) && !has_word(&HINTS.own_service),
         Redirect => has_word(&HINTS.redirect_target),

@@ -19,6 +19,7 @@ mod outsiders;
 mod results;
 mod search;
 mod shapes;
+mod standing;
 mod texts;
 mod traced;
 mod value;
@@ -53,7 +54,7 @@ pub struct Unproved {
     pub flaws: Vec<Flaw>,
     /// The positions of the traced flaws that only lacked a link, and whose sink needs proof of safety.
     pub settled: Vec<usize>,
-    /// The positions of the traced flaws that only had code edited beneath them, each with a sentence that says so.
+    /// The positions of the traced flaws that give an attacker nothing new, each with a sentence that says so.
     pub inherited: Vec<(usize, String)>,
     /// The files in which a limit ended the search, each with the reason.
     pub cut_short: Vec<(String, String)>,
@@ -80,6 +81,7 @@ pub fn unproved(base: &End, tip: &End, traced: &[Flaw], rules: &Rules) -> Unprov
         let opened = opened(&earlier, &mut search, [&old, &new], traced, &mut found.cut_short);
         found.flaws.extend(opened.iter().map(|hazard| search.flaw(hazard)));
         found.inherited = beneath::inherited(&mut earlier, &after, &new, traced);
+        found.inherited.extend(standing::no_worse(base.analysis, tip.analysis, tip.changed, traced));
         found
     })
 }
@@ -92,10 +94,11 @@ fn added(base: &mut Search, tip: &mut Search, [old, new]: [&Touched; 2], cut_sho
     if hazards.iter().all(|hazard| hazard.grade == Grade::Pass) {
         return Vec::new();
     }
-    // Text that an old function builds was a hazard before, unless every caller that it had was harmless.
+    // Text that an old function builds was a hazard before, unless every caller that it had was harmless. A further way
+    // for an outsider to reach it is new all the same.
     let holders = hazards
         .iter()
-        .filter(|it| it.hole().origin != value::Origin::Request)
+        .filter(|it| !it.hole().is_from_outside())
         .map(|it| it.site.function)
         .filter(|it| !new.affected.contains(it));
     let mut old: Vec<_> = holders

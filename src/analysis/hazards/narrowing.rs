@@ -8,7 +8,7 @@ use super::value::Marks;
 use super::vocabulary::HINTS;
 use crate::analysis::domain::label::FunctionRef;
 use crate::analysis::taint::Pattern;
-use crate::analysis::words::{self, WORDS};
+use crate::analysis::words::{self, List, WORDS};
 use crate::rules::models::rows::{Builtin, Check, Operation, Outcome, Type};
 use crate::rules::models::selector::Selector;
 use crate::rules::models::{Kinds, SinkKind};
@@ -49,7 +49,8 @@ impl Subject<'_> {
     }
 
     fn is_receiver(&self, path: &[Name]) -> bool {
-        path.is_empty() && self.holder == Holder::This
+        path.is_empty()
+            && (self.holder == Holder::This || matches!(self.holder, Holder::Variable(_, it) if it == "self"))
     }
 
     fn is_in(&self, expr: &Expr) -> bool {
@@ -91,6 +92,29 @@ impl<'a> Search<'a> {
                 && !self.operation(*act).is_some_and(is_blind)
         };
         compares || code.acts.iter().any(looks)
+    }
+
+    /// The kinds of sink that the project's function cannot protect, since it looks only at a scheme or an ending.
+    fn overlooked_by(&mut self, function: FunctionRef) -> Kinds {
+        let (code, read, mut has_more) = (self.code(function), self.program.function(function), false);
+        visit_block(&read.body().statements, &mut |expr| {
+            has_more |= match expr {
+                Expr::Constant(Constant::Text(text)) => text.contains(['/', '\\']) || text.contains(".."),
+                other => matches!(other, Expr::Constant(Constant::Pattern { .. }) | Expr::Function(_)),
+            };
+        });
+        let names = |list: &List| list.iter().any(|name| read.names(&name));
+        let hands_on = |act: &Term<'a>| {
+            let name = self.called_name(*act);
+            words::names_check(&name) && self.operation(*act).is_none() || !self.targets(*act).is_empty()
+        };
+        match () {
+            () if has_more || names(&WORDS.url_host) || names(&HINTS.resolving_call) => Kinds::NONE,
+            () if code.acts.iter().any(hands_on) => Kinds::NONE,
+            () if names(&WORDS.url_fixed_part) => SinkKind::Ssrf.into(),
+            () if names(&HINTS.ending_test) => Kinds::PATHS | Kinds::CLIMBING | Kinds::ABSOLUTE,
+            () => Kinds::NONE,
+        }
     }
 
     /// A prefix that leaves the host open, such as a scheme, keeps out only options.
@@ -146,7 +170,9 @@ impl<'a> Search<'a> {
         let is_whole = |expr: &Expr| {
             subject.is(expr) && chain(subject.body, expr).is_none_or(|it| it.1.len() == subject.path.len())
         };
+        let is_scheme = |expr: &Expr| matches!(expr, Expr::Member(_, name, _) if WORDS.url_fixed_part.has(name));
         match test.term.expr {
+            expr if operands(expr).iter().any(|it| is_scheme(it) && !is_whole(it)) => Marks::default(),
             Expr::Binary(Operator::In, item, ..) if is_whole(item) => listed,
             Expr::Binary(Operator::In, _, text, _) if is_whole(text) => refused,
             // A part of a parsed address is compared.
@@ -177,7 +203,11 @@ impl<'a> Search<'a> {
                 match library.rows::<Builtin>(&states).next() {
                     Some(row) => match row.does {
                         Operation::Contains | Operation::IndexOf if takes(row.args.get(1)) => listed,
-                        Operation::Contains | Operation::IndexOf => refused,
+                        // That an object lacks some key says nothing of its other members.
+                        Operation::Contains | Operation::IndexOf => match self.select(call, &row.args[0]).first() {
+                            Some(text) if subject.is(text.expr) && !is_whole(text.expr) => Marks::default(),
+                            _ => refused,
+                        },
                         Operation::Matches => {
                             // Of a test of something that is made from the value, only the kinds count.
                             let outcome = test.outcome.filter(|_| takes(row.args.get(1)));
@@ -197,7 +227,8 @@ impl<'a> Search<'a> {
                         if !own.is_empty() && !own.iter().any(|function| self.examines(*function)) {
                             return Marks::default();
                         }
-                        let is_check = WORDS.validation.matches(&name) || words::names_assertion(&name);
+                        let is_check = WORDS.validation.matches(&name)
+                            || (words::names_assertion(&name) && !WORDS.no_check.matches(&name));
                         // One that is given the whole request, as `checkLogin(req)` is, is not about any one field.
                         let is_request = matches!(subject.holder, Holder::Variable(_, it) if HINTS.request.has(&it));
                         let is_whole = |it: &Expr| !subject.is_in(it) || matches!(it, Expr::Variable(_));
@@ -206,7 +237,12 @@ impl<'a> Search<'a> {
                             return Marks::doubting(words::sanitises(&name), call.site());
                         }
                         let may_be_check = test.outcome.is_some() && words::names_check(&name) && states.is_empty();
-                        doubt(if is_check || may_be_check { Kinds::ALL } else { words::sanitises(&name) })
+                        let overlooked = match own[..] {
+                            [function] => self.overlooked_by(function),
+                            [] if words::names_form_test(&name) => SinkKind::Ssrf.into(),
+                            _ => Kinds::NONE,
+                        };
+                        doubt(if is_check || may_be_check { Kinds::ALL } else { words::sanitises(&name) } - overlooked)
                     }
                 }
             }

@@ -23,8 +23,11 @@ fn is_no_wider(new: &Hazard, old: &Hazard) -> bool {
 }
 
 fn shares_most_words(new: &Hazard, old: &Hazard) -> bool {
-    let (new, old) = (text_words(new), text_words(old));
-    new.intersection(&old).count() * 2 >= new.len().max(old.len())
+    let (own, theirs) = (text_words(new), text_words(old));
+    if own.is_empty() && theirs.is_empty() && !is_same_function(new, old) {
+        return new.danger.callee == old.danger.callee && new.grade <= old.grade;
+    }
+    own.intersection(&theirs).count() * 2 >= own.len().max(theirs.len())
 }
 
 /// The tip's hazards that no hazard of the base accounts for.

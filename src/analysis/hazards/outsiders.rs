@@ -7,7 +7,7 @@ use super::tree::last_name;
 use super::value::{Hole, Origin, Sign};
 use super::vocabulary::{HINTS, ends_with_word};
 use crate::analysis::domain::label::FunctionRef;
-use crate::analysis::words::WORDS;
+use crate::analysis::words::{List, WORDS};
 use crate::rules::models::Language;
 use crate::syntax::ir::{Call, Constant, Expr, Name};
 
@@ -148,8 +148,10 @@ fn topic(call: &Call) -> Option<Name> {
 /// `spelling` is a call or a variable with its members, such as `namelist()[…]`.
 fn named_sign(spelling: &str) -> Option<Sign> {
     let mut steps = spelling.split('.').map(|step| step.split(['(', '[']).next().unwrap_or_default());
-    match steps.clone().any(|step| HINTS.archive_listing.has(step)) {
-        true => Some(Sign::ArchiveEntry),
-        false => (HINTS.socket_read.has(steps.next()?) && spelling.contains("()")).then_some(Sign::Socket),
+    let has = |list: &List| steps.clone().any(|step| list.has(step));
+    match () {
+        () if has(&HINTS.archive_listing) => Some(Sign::ArchiveEntry),
+        () if has(&HINTS.document_search) && has(&HINTS.link_attribute) => Some(Sign::Link),
+        () => (HINTS.socket_read.has(steps.next()?) && spelling.contains("()")).then_some(Sign::Socket),
     }
 }

@@ -2,10 +2,10 @@
 
 use super::code::Term;
 use super::search::{Meaning, Search};
-use super::tree::{Holder, any, chain, prefixed, spelled, step_of};
+use super::tree::{Holder, any, chain, last_name, prefixed, spelled, step_of};
 use super::value::{Marks, Origin, Value};
 use super::values::is_request;
-use super::vocabulary::{HINTS, names_setting, starts_with_word};
+use super::vocabulary::{HINTS, ends_with_word, names_setting, starts_with_word};
 use crate::analysis::domain::label::FunctionRef;
 use crate::analysis::domain::word;
 use crate::analysis::words;
@@ -29,7 +29,17 @@ impl<'a> Search<'a> {
         {
             return Value::hole(Origin::Request, term.site(), format!("{holder}.{label}"));
         }
-        if HINTS.archive_listing.has(&name) {
+        if let Some(Expr::Constant(Constant::Text(field))) = call.args.first().map(Arg::value)
+            && HINTS.asking_call.has(&name)
+            && callee.functions.is_empty()
+        {
+            return Value::hole(Origin::Request, term.site(), spelled(&format!("{name}('{field}')"), path));
+        }
+        if HINTS.archive_listing.has(&name)
+            || (HINTS.document_search.has(&name)
+                && callee.functions.is_empty()
+                && path.iter().any(|it| HINTS.link_attribute.has(it)))
+        {
             return Value::hole(Origin::Data, term.site(), label);
         }
         if HINTS.number_call.has(&name)
@@ -204,7 +214,7 @@ impl<'a> Search<'a> {
                 let captures = self.pattern_of(call, row).map(|pattern| Marks::clearing(pattern.captures()));
                 text.marked(captures.unwrap_or_else(|| Marks::doubting(Kinds::ALL, call.site())))
             }
-            Operation::Validate => any_of(&[nth(1)?], path).marked(Marks::doubting(Kinds::ALL, call.site())),
+            Operation::Validate => any_of(&[nth(1)?], path).marked(past_schema(call)),
             Operation::Any | Operation::All | Operation::StartsWith | Operation::EndsWith | Operation::Contains => {
                 Value::harmless()
             }
@@ -262,6 +272,11 @@ impl<'a> Search<'a> {
         let sanitises = Marks::doubting(words::sanitises(&name), call.site());
         let is_beyond_reach = !callee.functions.is_empty() || !callee.classes.is_empty();
         let given = self.given(call);
+        if let Some(Expr::Member(holder, ..)) = call.call().map(|it| &it.callee)
+            && ends_with_word(&last_name(self.body(call.function), holder), &HINTS.schema)
+        {
+            return given.reshaped().marked(past_schema(call));
+        }
         // A parser or a decoder gives back pieces of what it was given.
         if HINTS.keeping_call.matches(&name) && sanitises.doubt.is_none() && !is_beyond_reach && !given.holes.is_empty()
         {
@@ -280,4 +295,9 @@ impl<'a> Search<'a> {
         let value = if is_closed { given.reshaped() } else { Value::hole(Origin::Unknown, call.site(), label) };
         value.marked(Marks { unread: Some(name), is_remote: is_beyond_reach, ..sanitises })
     }
+}
+
+/// A schema fixes types and may fix a text's letters. It does not say which hosts the server may reach.
+fn past_schema(call: Term) -> Marks {
+    Marks { cleared: Kinds::STRUCTURAL, ..Marks::doubting(Kinds::ALL - SinkKind::Ssrf.into(), call.site()) }
 }

@@ -3,12 +3,14 @@
 use super::code::Term;
 use super::search::{Danger, Form, Search};
 use super::texts::reads_as_command;
-use super::tree::{any, chain, last_name, operands};
+use super::tree::{Holder, any, chain, last_name, operands};
 use super::vocabulary::{HINTS, ends_with_word, starts_with_word};
 use crate::analysis::domain::word;
+use crate::analysis::words::{self, effects::only_computes};
+use crate::rules::models::rows::Sink;
 use crate::rules::models::selector::Property;
 use crate::rules::models::{Language, SinkKind};
-use crate::syntax::ir::{Arg, Assign, Expr};
+use crate::syntax::ir::{Arg, Assign, Body, Call, Entry, Expr, Name};
 
 impl<'a> Search<'a> {
     /// A call into code that bugb can neither read nor find in a model.
@@ -33,7 +35,7 @@ impl<'a> Search<'a> {
             }
             () if address.is_some() => (SinkKind::Ssrf, "URL to fetch", address),
             () if HINTS.redirecting_call.has(&name) => {
-                (SinkKind::Redirect, "address to redirect to", argument(call.args.len() - 1))
+                (SinkKind::Redirect, "address to redirect to", argument(call.args.len().checked_sub(1)?))
             }
             () if HINTS.document_query.has(&name) => (SinkKind::NoSql, "query filter", argument(0)),
             () if HINTS.deep_setter.has(&name) => (SinkKind::Prototype, "path of a member that is set", argument(1)),
@@ -49,6 +51,39 @@ impl<'a> Search<'a> {
         let is_modelled = self.library(term.function.unit).all_rows(&callee.states).next().is_some()
             && (callee.is_imported || (kind != SinkKind::NoSql && address.is_none()));
         (!is_modelled).then(|| Danger::at(term, kind, name, note, Form::Named, self.value(given, &[])))
+    }
+
+    /// A joined path that goes to a call which does things with files, or an argument of a library with no model that is
+    /// named as an address or a path.
+    pub fn handed_on(&mut self, term: Term<'a>) -> Option<Danger> {
+        let (name, call, callee) = (self.called_name(term), term.call()?, self.callee(term));
+        let (library, body) = (self.library(term.function.unit), self.body(term.function));
+        if library.rows::<Sink>(&callee.states).next().is_some() || is_inert(body, call, &name) {
+            return None;
+        }
+        let is_modelled = library.all_rows(&callee.states).next().is_some();
+        if HINTS.file_verb.matches(&name) && !(is_modelled && callee.is_imported) {
+            for given in call.args.iter().map(|arg| term.with(arg.value())) {
+                if self.literals(given).into_iter().any(|made| self.joins_path(made)) {
+                    let mut value = self.value(given, &[]);
+                    value.holes.retain(|hole| hole.before.contains('/'));
+                    return Some(Danger::at(term, SinkKind::Path, name, "path of a file", Form::Named, value));
+                }
+            }
+        }
+        if is_modelled || !callee.is_imported || HINTS.showing_call.has(&name) {
+            return None;
+        }
+        named_arguments(body, call).into_iter().find_map(|(called, given)| {
+            let (kind, noun) = match () {
+                () if ends_with_word(&called, &HINTS.handed_address) => (SinkKind::Ssrf, "an address"),
+                () if ends_with_word(&called, &HINTS.handed_path) => (SinkKind::Path, "a path"),
+                () => return None,
+            };
+            let (note, mut value) = (format!("{noun} that `{name}()` is given"), self.value(term.with(given), &[]));
+            value.holes.retain(|hole| hole.marks.unread.is_none());
+            Some(Danger::at(term, kind, name, &note, Form::Slight, value))
+        })
     }
 
     /// `self.http.get(url)`, or `send_request("GET", url)`.
@@ -118,4 +153,25 @@ impl<'a> Search<'a> {
         let recursive = code.acts.iter().copied().filter(|call| !own.is_empty() && self.called_name(*call) == own);
         looped.chain(recursive).find_map(key_in)
     }
+}
+
+/// Whether the call only computes, tests or logs.
+fn is_inert(body: &Body, call: &Call, name: &str) -> bool {
+    let holder = match chain(body, &call.callee) {
+        Some((Holder::Variable(_, holder) | Holder::Free(holder), _)) => holder,
+        _ => Name::default(),
+    };
+    let is_logged = HINTS.message_call.matches(&holder) || HINTS.message_call.has(name);
+    is_logged || only_computes(holder) || words::names_check(name) || !words::sanitises(name).is_empty()
+}
+
+/// Each argument and each option, under its keyword or else its own name.
+fn named_arguments<'e>(body: &Body, call: &'e Call) -> Vec<(Name, &'e Expr)> {
+    let named = |entry: &'e Entry| if let Entry::Named(name, value) = entry { Some((*name, value)) } else { None };
+    let parts = |arg: &'e Arg| match (arg, arg.value()) {
+        (Arg::Keyword(name, _), value) => vec![(*name, value)],
+        (_, Expr::Object(entries)) => entries.iter().filter_map(named).collect(),
+        (_, value) => vec![(last_name(body, value), value)],
+    };
+    call.args.iter().flat_map(parts).collect()
 }

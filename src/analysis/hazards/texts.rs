@@ -66,12 +66,16 @@ impl<'a> Search<'a> {
         self.library(call.function.unit).rows::<Builtin>(&states).next().map(|row| row.does)
     }
 
-    fn joins_path(&mut self, term: Term<'a>) -> bool {
+    pub fn joins_path(&mut self, term: Term<'a>) -> bool {
         match term.expr {
             Expr::Call(_) => self.operation(term) == Some(Operation::JoinPath),
-            Expr::Binary(Operator::Divide, folder, ..) => {
-                let name = super::tree::last_name(self.body(term.function), folder);
-                HINTS.folder.matches(&name) || HINTS.file_name.matches(&name)
+            Expr::Binary(Operator::Divide, folder, last, _) => {
+                let name = if let Expr::Call(call) = &**folder { &call.callee } else { &**folder };
+                let name = super::tree::last_name(self.body(term.function), name);
+                matches!(**last, Expr::Text(..) | Expr::Constant(Constant::Text(_)))
+                    || HINTS.folder.matches(&name)
+                    || HINTS.file_name.matches(&name)
+                    || self.joins_path(term.with(folder))
             }
             _ => false,
         }

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use super::dangers::MODULE_PATH;
 use super::grade::{Grade, is_grave};
 use super::hazard::Hazard;
 use super::search::{Form, Search};
@@ -26,6 +27,7 @@ impl Search<'_> {
         let of_programs = [SinkKind::Command, SinkKind::Argument];
         let is_kin = |rule: &str| {
             rule == danger.kind.rule()
+                || (danger.note == MODULE_PATH && rule == SinkKind::Code.rule())
                 || (of_programs.contains(&danger.kind) && of_programs.iter().any(|it| it.rule() == rule))
         };
         let last = if danger.form == Form::Text { call.span.end_line } else { call.span.line };
@@ -37,6 +39,7 @@ impl Search<'_> {
     /// Whether anything is left to report beside the flaws that are `shown` at its call.
     pub fn is_left_over(&self, hazard: &mut Hazard, shown: &[&Flaw]) -> bool {
         let (kind, is_grave) = (hazard.danger.kind, is_grave(&hazard.danger, hazard.hole()));
+        let kind = if hazard.danger.note == MODULE_PATH { SinkKind::Code } else { kind };
         let most = match self.analysis.judged.reached(&self.extent(hazard), kind) {
             _ if shown.iter().any(|flaw| flaw.confidence == Confidence::High) => return false,
             // A doubt about one part of a text excuses no other part.
@@ -48,7 +51,11 @@ impl Search<'_> {
             }
             None => return true,
             Some(Reached::Input) => Grade::Ask,
-            Some(Reached::Record) if matches!(hazard.hole().origin, Origin::Request) => return true,
+            // The runs saw only a record come here, and not who chose this value or wrote that address.
+            Some(Reached::Record) if hazard.hole().is_from_outside() && hazard.hole().origin != Origin::Handler => {
+                return true;
+            }
+            Some(Reached::Record) if kind == SinkKind::Ssrf && hazard.grade == Grade::Ask => return true,
             // A record's own field is often a path or a name in SQL. It is never code.
             Some(Reached::Record) if kind == SinkKind::Sql => Grade::Ask,
             Some(Reached::Record) => Grade::Stop,
@@ -66,6 +73,9 @@ impl Search<'_> {
 /// Whether the flaw only lacked a link, which the hazard at its call supplies or does not need.
 pub fn settles(hazard: &Hazard, flaw: &Flaw) -> bool {
     let is_grave = is_grave(&hazard.danger, hazard.hole());
+    if hazard.danger.note == MODULE_PATH {
+        return hazard.grade == Grade::Stop && flaw.doubt.as_ref().is_some_and(|doubt| doubt.kind == DoubtKind::Harm);
+    }
     let lacked_a_link = flaw.doubt.as_ref().is_some_and(|doubt| match doubt.kind {
         DoubtKind::Unfollowed => is_grave || hazard.danger.kind != SinkKind::Xss,
         kind => kind == DoubtKind::Removed && is_grave,

@@ -59,6 +59,7 @@ pub enum Sign {
     Upload,
     ArchiveEntry,
     Socket,
+    Link,
 }
 
 impl Sign {
@@ -70,6 +71,7 @@ impl Sign {
             Self::Upload => "the name of an uploaded file",
             Self::ArchiveEntry => "the name of an archive's entry",
             Self::Socket => "read from a socket",
+            Self::Link => "a link in a parsed document",
         }
     }
 }

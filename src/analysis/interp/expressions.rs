@@ -324,7 +324,14 @@ impl<'a, P: Parts> Machine<'a, P> {
         )
         .unwrap_or(before);
         let second = flip(self.test(&right)).after(&gained);
-        let truth = flip(Truth { yes: stops.clone(), no: None }.join(&second));
+        let mut either = Truth { yes: stops.clone(), no: None }.join(&second);
+        // The branch that this decides is still to come, and a check that may have failed on a side protects nothing there.
+        if let Some((stops, yes)) = stops.as_ref().zip(either.yes.as_mut()) {
+            for test in stops.failed.iter().filter(|test| going_on.checks.iter().any(|check| check.test == **test)) {
+                yes.fail(*test);
+            }
+        }
+        let truth = flip(either);
         let right = self.with_checks(right, &gained);
         let value = match stops {
             None => right,

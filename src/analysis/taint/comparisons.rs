@@ -7,8 +7,12 @@ use super::state::WithTaint;
 use crate::analysis::domain::label::{Label, Marks};
 use crate::analysis::domain::value::{Probe, Shape, Truth, Value};
 use crate::analysis::interp::{AccessHooks, LinkHooks, Machine, both};
+use crate::analysis::words::WORDS;
+use crate::rules::models::rows::InputKind;
 use crate::rules::models::{Kinds, SinkKind};
 use crate::syntax::ir::{Constant, Operator};
+
+const LIST_PASSES: &str = "an array passes this test, and then becomes text";
 
 fn is_chosen_by_caller(value: &Value) -> bool {
     value.labels().iter().any(|label| label.is_input() && !label.marks.contains(Marks::TESTED))
@@ -186,16 +190,31 @@ fn lacks(machine: &mut Machine<impl WithTaint>, text: &Value, needle: &Value) ->
     if is_key && text.labels().iter().all(Label::is_raw) {
         return Truth::blank();
     }
+    let is_separator = needle.foreigns().any(|node| node.imported && WORDS.path_separator.has(&node.step));
+    let needle = &if is_separator { Value::of_text("/".into()) } else { needle.clone() };
     let effect = Pattern::of(needle, false).map(|pattern| pattern.absent());
     let does_nothing = |effect: Effect| effect.proves.is_empty() && effect.doubts.is_empty();
-    examined(machine, text, |label| match effect {
+    let is_script = !machine.is_python();
+    let may_be_list = |it: &Label| is_script && it.is_raw() && !it.cleared.has(SinkKind::NoSql) && is_listable(it);
+    let judge = |label: &Label| match effect {
         Some(effect) if label.marks.contains(Marks::HOST) || does_nothing(effect) => [NOTHING, excluded(label)],
+        Some(effect) if may_be_list(label) && !effect.doubts.is_empty() => {
+            [NOTHING, Effect { proves: effect.proves, ..Effect::weak(LIST_PASSES, effect.doubts) }]
+        }
         Some(effect) => [NOTHING, effect],
         None => [
             if label.marks.contains(Marks::NORMALISED) { Effect::doubting(Kinds::PATHS) } else { NOTHING },
             excluded(label),
         ],
-    })
+    };
+    // Asking for a dot is how a test of a file's ending starts, and gives its helper no benefit of the doubt.
+    let is_dot = needle.text().is_some_and(|needle| needle == ".");
+    if is_dot { judged(machine, text, judge) } else { examined(machine, text, judge) }
+}
+
+/// Whether the caller can send a list in its place, by repeating a parameter or in JSON.
+fn is_listable(label: &Label) -> bool {
+    matches!(label.source.input(), Some(InputKind::Query | InputKind::Json | InputKind::Body))
 }
 
 pub(super) fn ends_with(machine: &mut Machine<impl WithTaint>, text: &Value, suffix: &Value) -> Value {

@@ -76,7 +76,15 @@ pub(super) fn judge_unknown_check<P: WithTaint>(
     if !words::names_check(&name) || !machine.holds_text(&result) {
         return result;
     }
-    opaque_check(machine, name, args, result, Kinds::ALL, (!asserts).then(|| !WORDS.fault.matches(&name)))
+    // Neither a schema for a whole message nor a test of an address's form says which hosts the server may reach.
+    let is_message = |value: &Value| {
+        value.objects().next().is_some()
+            || value.labels().iter().any(|it| it.is_input() && it.is_raw() && it.source.last_field().is_none())
+    };
+    let is_schema = WORDS.schema_call.has(&name) && args.values().any(is_message);
+    let kinds =
+        if is_schema || words::names_form_test(&name) { Kinds::ALL - SinkKind::Ssrf.into() } else { Kinds::ALL };
+    opaque_check(machine, name, args, result, kinds, (!asserts).then(|| !WORDS.fault.matches(&name)))
 }
 
 /// In `store.find_by_id(key)` the input picks a record, and is none of its fields.

@@ -24,11 +24,27 @@ pub(super) fn called_sinks(machine: &mut Machine<impl WithTaint>, node: &Arc<For
             sink(machine, row, node.name(), args);
             let library = node.chain().last().filter(|root| root.imported).map(|root| root.step);
             machine.taint.flows[first..].iter_mut().for_each(|flow| flow.library = library);
+            if row.rule == SinkKind::Ssrf && machine.taint.flows.len() > first && filters_addresses(machine, args) {
+                let here = machine.here();
+                let flows = machine.taint.flows[first..].iter_mut();
+                flows.for_each(|flow| flow.label.protect(&here, Kinds::NONE, SinkKind::Ssrf.into()));
+            }
         } else if row.rule == SinkKind::Path && row.when.is_empty() {
             confined(machine, row, node.name(), args);
         }
     }
     is_sink
+}
+
+/// Whether the client, an agent that it is given or an option that is set beside the call may refuse private addresses.
+fn filters_addresses(machine: &mut Machine<impl WithTaint>, args: &Args) -> bool {
+    let is_filter = |node: &Arc<Foreign>| node.chain().last().is_some_and(|root| WORDS.address_filter.has(&root.step));
+    let bases: Vec<_> = args.receiver.objects().flat_map(|id| machine.foreign_bases(id)).collect();
+    let options = args.values().flat_map(Value::objects).flat_map(|id| machine.heap.get(id).values());
+    let function = machine.program.function(machine.site.function);
+    bases.iter().any(|(_, base)| is_filter(base))
+        || args.with_receiver().chain(options).flat_map(Value::foreigns).any(is_filter)
+        || WORDS.address_filter.iter().any(|name| function.names(&name))
 }
 
 /// An option keeps the path in its folder. The flow is kept, so that the input is known to have been judged here.
