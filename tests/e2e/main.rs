@@ -24,6 +24,7 @@ mod flows;
 mod formats;
 mod groups;
 mod guard_forms;
+mod guessed;
 mod hazards;
 mod imports;
 mod inert;

@@ -179,9 +179,8 @@ fn declare_mount(machine: &mut Machine, row: &Arc<Mount>, node: &Arc<Foreign>, a
             states: router.states.clone(),
             ..*router
         }));
-        let takes_request = item.closures().any(|it| machine.program.function(it.function).body().params.len() > 1);
-        let applied = Applied { value: item.clone(), site: machine.site };
-        machine.link.registry.connections.extend(row.connects.filter(|_| takes_request).map(|style| (style, applied)));
+        let (applied, socket) = (Applied { value: item.clone(), site: machine.site }, router.foreigns().next());
+        machine.link.registry.connections.extend(row.connects.zip(socket).map(|(style, it)| (style, it.id, applied)));
         plugins.push((std::mem::replace(item, router.clone()), router));
     }
     let router = receiver_of(machine, node);

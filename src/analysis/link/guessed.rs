@@ -80,6 +80,7 @@ fn plan_for(machine: &Machine, handover: &Handover, noted: &Handovers, family: O
     let (function, class) = (closure.function, closure.home);
     let own_name = || name_of_handler(program, function);
     let (style, method, route) = match &handover.form {
+        Form::Procedure(None) if !noted.decorated.contains_key(&function) => return None,
         Form::Route { method, path } => {
             let prefix = class.and_then(|class| noted.prefixes.get(&class)).map_or("", |prefix| prefix.as_str());
             ("unknown", method.as_str(), paths::finished(&paths::join(prefix, path), true))
@@ -93,6 +94,9 @@ fn plan_for(machine: &Machine, handover: &Handover, noted: &Handovers, family: O
         Form::Guarded => ("unknown.message", "CALL", own_name()),
     };
     let style: &Arc<Style> = program.library(program.language(function.unit)).style(style.into())?;
+    if style.kind == EntryKind::Queue && !may_take_message(program, function) {
+        return None;
+    }
     let is_spare = handover.is_own || style.kind == EntryKind::Queue;
     let standing = if is_spare { Standing::Recognised } else { Standing::Declared };
     let handler = noted.decorated.get(&function).filter(|_| closure.this.is_none()).unwrap_or(&handover.handler);
@@ -104,6 +108,12 @@ fn plan_for(machine: &Machine, handover: &Handover, noted: &Handovers, family: O
     let layers = class.iter().flat_map(|class| &machine.heap.get(*class).layers).chain(&handover.layers);
     plan.layers = layers.map(|it| PlannedLayer { applied: it.clone(), style: style.clone(), shared: false }).collect();
     Some(Plan { is_spare, group: digest((handover.site.function.unit, class, style.id)), ..plan })
+}
+
+/// A guess is worth making only of a public function that takes something.
+fn may_take_message(program: &Program, function: FunctionRef) -> bool {
+    let function = program.function(function);
+    !function.header.name.starts_with('_') && !function.outline.first_param.is_empty()
 }
 
 /// A handler that its form alone would show keeps the keys that it has when no registration is seen.

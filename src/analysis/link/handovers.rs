@@ -88,7 +88,7 @@ pub(super) fn note_call(machine: &mut Machine, node: &Arc<Foreign>, args: &Args)
             let (name, root) = (label.and_then(Value::text), callee.chain().last().unwrap_or(callee));
             let is_remote = callee.chain().any(|step| WORDS.remote_call.matches(&step.step));
             let serves = match is_decorator {
-                true => is_remote || WORDS.serving_decorator.matches(&registrar),
+                true => is_remote || may_serve(registrar),
                 false => is_remote && name.is_some() && !is_callback(machine, handler),
             };
             if !serves || (root.imported && !library.step(&[ROOT], root.step).is_empty()) {
@@ -145,9 +145,7 @@ pub(super) fn note_decorators(machine: &mut Machine, decorators: &[Decorator], r
             _ if !is_python && WORDS.file_method.has(&name.to_ascii_lowercase()) => {
                 Form::Route { method: name.to_ascii_uppercase(), path: text.unwrap_or_default().to_string() }
             }
-            _ if WORDS.remote_call.matches(&name) || (is_python && WORDS.serving_decorator.matches(&name)) => {
-                Form::Procedure(text)
-            }
+            _ if WORDS.remote_call.matches(&name) || (is_python && may_serve(name)) => Form::Procedure(text),
             _ => continue,
         };
         add(machine, Handover { registrar: name, is_own, form, handler: result.clone(), layers: Vec::new(), site });
@@ -157,6 +155,11 @@ pub(super) fn note_decorators(machine: &mut Machine, decorators: &[Decorator], r
 /// `rpc_admin_method` registers and `admin_required` does not, though both have a guard's word.
 pub(super) fn names_guard(name: Name) -> bool {
     words::names_guard(&name) && !WORDS.remote_call.matches(&name) && !WORDS.routing_call.matches(&name)
+}
+
+/// `message_handler` may, and `api_retry` does not.
+fn may_serve(name: Name) -> bool {
+    words::words(&name).last().is_some_and(|word| WORDS.serving_decorator.has(word))
 }
 
 fn may_register(name: Name) -> bool {

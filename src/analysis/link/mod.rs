@@ -18,6 +18,7 @@ mod hooks;
 mod layers;
 mod listed;
 mod load;
+mod lookalikes;
 mod misplaced;
 mod named;
 mod page_context;

@@ -21,8 +21,8 @@ pub struct Registry {
     pub mounts: Vec<MountDeclaration>,
     pub routes: Vec<RouteDeclaration>,
     pub global_mounts: Vec<MountDeclaration>,
-    /// The functions that are given each new connection's request, with their style.
-    pub connections: Vec<(Name, Applied)>,
+    /// The functions that are given each new connection, with their style and the socket that they are given.
+    pub connections: Vec<(Name, RouterId, Applied)>,
     /// The result of each call that groups handlers.
     pub groups: Vec<(Arc<Group>, Arc<Foreign>, Site)>,
     /// Resources that a call defines: name, fields, place and row.

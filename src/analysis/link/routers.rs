@@ -65,6 +65,12 @@ pub fn plans(machine: &mut Machine) -> Vec<Plan> {
     tree.add_routers(machine, &registry);
     registry.enclosed.iter().for_each(|(child, parent)| tree.mount(*child, *parent, String::new(), Vec::new(), None));
     let mut plans = tree.add_mounts(machine, &registry);
+    let connections = std::mem::take(&mut machine.link.registry.connections);
+    // No message arrives on a connection that was turned away.
+    for (style, socket, applied) in connections.iter().cloned() {
+        let tests = Middleware { order: 0, ordered: false, prefixes: Vec::new(), applied, style: Some(style) };
+        tree.middleware.entry(socket).or_default().push(tests);
+    }
     let certain: FxHashSet<Site> =
         registry.routes.iter().filter(|route| route.certain).map(|route| route.site).collect();
     let mut routes = Vec::new();
@@ -84,7 +90,10 @@ pub fn plans(machine: &mut Machine) -> Vec<Plan> {
         }
     }
     routes.iter().for_each(|route| plans.extend(tree.plans_for(machine, &registry, route)));
-    for (style, Applied { value, site }) in std::mem::take(&mut machine.link.registry.connections) {
+    for (style, _, Applied { value, site }) in connections {
+        if value.closures().all(|it| machine.program.function(it.function).body().params.len() < 2) {
+            continue;
+        }
         let style = machine.program.library(machine.program.language(site.function.unit)).style(style);
         let plan = |style| Plan::new(style, "EVENT", "connection".to_owned(), site, Standing::Recognised);
         plans.extend(style.map(|style| plan(style).calling(&value, machine.program)));

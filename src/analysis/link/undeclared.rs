@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashSet;
 
-use super::ambient;
 use super::pages::{address_hooks, address_readers, leavers};
 use super::plan::{Plan, framework_of};
+use super::{ambient, lookalikes};
 use crate::analysis::domain::label::{FunctionRef, UnitId};
 use crate::analysis::domain::value::{Args, Closure, Shape, Value};
 use crate::analysis::facts::{EntryFacts, Standing};
@@ -70,7 +70,10 @@ pub fn undeclared<'r>(
     }
     plans.extend(guesses.into_iter().filter(|plan| plan.function.is_some_and(|function| planned.insert(function))));
     others.retain(|closure| !planned.contains(&closure.innermost().function));
-    plans.extend(ambient::readers(program, &others, &frameworks));
+    let readers = ambient::readers(program, &others, &frameworks);
+    planned.extend(readers.iter().filter_map(|plan| plan.function));
+    others.retain(|closure| !planned.contains(&closure.innermost().function));
+    plans.extend(readers.into_iter().chain(lookalikes::plans(program, &others)));
     plans
 }
 

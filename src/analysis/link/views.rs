@@ -18,7 +18,7 @@ use crate::analysis::limits::Limit;
 use crate::analysis::program::project::FileRole;
 use crate::rules::models::Language;
 use crate::rules::models::routing::{EntryKind, Route, View};
-use crate::syntax::ir::Name;
+use crate::syntax::ir::{Expr, Name};
 
 /// How deep objects that serve paths may nest.
 const MAX_SEGMENTS: usize = Limit::Segments.most();
@@ -168,7 +168,9 @@ fn served_by_name(machine: &mut Machine, base: &Plan, class: ObjectId, rows: &[A
             let (lineage, mut seen) = (machine.lineage(class), FxHashSet::default());
             let classes = lineage.into_iter().filter_map(|holder| machine.heap.get(holder).class());
             found.extend(classes.flat_map(|info| &info.syntax.members).filter_map(|member| {
-                let suffix = member.name.strip_prefix(prefix).filter(|_| seen.insert(member.name))?.to_owned();
+                let is_public = !member.name.starts_with('_') && matches!(member.value, Some(Expr::Function(_)));
+                let suffix = member.name.strip_prefix(prefix).filter(|_| is_public || !prefix.is_empty())?;
+                let suffix = seen.insert(member.name).then(|| suffix.to_owned())?;
                 let methods = vec![member.name];
                 Some(Served {
                     method: key.clone(),

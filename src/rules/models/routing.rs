@@ -137,7 +137,7 @@ pub struct Mount {
     pub global: Option<Ustr>,
     /// A function among the items is called at once with a new router of this type.
     pub plugin: Option<Ustr>,
-    /// Such a function that takes a second argument is also an entry point of this style, for each connection.
+    /// Such a function is run in this style for each connection. With a second argument it is an entry point too.
     pub connects: Option<Ustr>,
     /// The items are providers, and only the `useClass` of those that `provide` this name counts.
     pub provided_as: Option<Ustr>,

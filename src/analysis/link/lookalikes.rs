@@ -1,0 +1,45 @@
+//! Functions that nothing is seen to call, where several in one file are alike in the way that handlers are.
+
+use rustc_hash::FxHashSet;
+
+use super::controllers::with_instance;
+use super::plan::Plan;
+use super::undeclared::name_of_handler;
+use crate::analysis::domain::value::Closure;
+use crate::analysis::facts::Standing;
+use crate::analysis::program::Program;
+use crate::analysis::words::WORDS;
+use crate::syntax::facts::Function;
+
+/// Two functions are alike by chance too often.
+const FAMILY: usize = 3;
+
+pub(super) fn plans(program: &Program, unreached: &[&Closure]) -> Vec<Plan> {
+    let mut seen = FxHashSet::default();
+    let with_kin = unreached.iter().filter_map(|closure| {
+        let own = closure.innermost().function;
+        let function = program.function(own);
+        let kin = (own.unit.0.as_str(), likeness(function)?, function.outline.first_param.as_str());
+        seen.insert(own).then_some((kin, own, *closure))
+    });
+    let mut found: Vec<_> = with_kin.collect();
+    found.sort_by_key(|(kin, function, _)| (*kin, function.id));
+    let families = found.chunk_by(|first, second| first.0 == second.0).filter(|family| family.len() >= FAMILY);
+    let plans = families.flatten().filter_map(|(_, function, closure)| {
+        let style = program.library(program.language(function.unit)).style("unknown.message".into())?;
+        let (name, site) = (name_of_handler(program, *function), program.site(*function));
+        let handler = with_instance(program, Closure::clone(closure).into());
+        Some(Plan::new(style, "CALL", name, site, Standing::Recognised).calling(&handler, program))
+    });
+    plans.collect()
+}
+
+/// The prefix by which a dispatcher may find it, or an empty one if it reads a request that it does not answer.
+fn likeness(function: &Function) -> Option<&'static str> {
+    let (name, outline) = (function.header.name.as_str(), &function.outline);
+    if outline.first_param == "req" && outline.reads.iter().any(|member| WORDS.request_part.has_name(*member)) {
+        return Some("");
+    }
+    let (prefix, _) = name.split_once('_').filter(|_| !outline.first_param.is_empty())?;
+    WORDS.serving_prefix.has(prefix).then_some(prefix)
+}
