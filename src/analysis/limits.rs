@@ -100,6 +100,7 @@ limits! {
     PageCallers: 3 "calls by name that lead to a function which writes HTML",
     Callbacks: 24 "functions in one that is run by itself although it has lost no code",
     CheckLength: 60 "names and constants in a function whose callers are run although it has lost no code",
+    RerunCallers: 32 "callers of changed functions that are run by themselves, in one file",
     CallerLevels: 2 "levels of callers of a changed function, in its own file",
 }
 

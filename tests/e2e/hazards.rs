@@ -314,3 +314,25 @@ fn a_passwords_md5_is_one_finding() {
     let whole = project.bugb(&["triage", "--all"]);
     assert!(whole.stdout.contains("weak-password-hash") && !whole.stdout.contains("weak-hash"), "{}", whole.stdout);
 }
+
+#[test]
+fn a_column_that_is_called_data_takes_no_other_field() {
+    let route = "\
+from django.db import models
+from django.urls import path
+
+
+class Account(models.Model):
+    is_admin = models.BooleanField()
+    data = models.JSONField()
+
+
+def join(request):
+    Account(data=request.POST).save()
+
+
+urlpatterns = [path('join', join)]
+";
+    pushed("", &[("urls.py", route)]).push().expect_status(0);
+    pushed("", &[("urls.py", &route.replace("data=request", "**request"))]).push().expect_stopped();
+}

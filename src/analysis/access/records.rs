@@ -401,6 +401,11 @@ pub(super) fn new_record(
     let mut data = machine.new_object(args.keywords.clone());
     data = args.positional.iter().chain(&args.more_keywords).fold(data, Value::join);
     write_record(machine, index, Effect::Create, columns(machine, &[data.clone()]));
+    // A constructor's keyword is one column, even if a query would read it as an operator.
+    if args.keywords.iter().any(|(name, _)| WORDS.query_operator.has(name)) {
+        let others = args.keywords.iter().filter(|(name, _)| !WORDS.query_operator.has(name)).cloned().collect();
+        data = args.positional.iter().chain(&args.more_keywords).fold(machine.new_object(others), Value::join);
+    }
     // What stands by position may be one field's value.
     mass_assigned(machine, index, &data, args.positional.is_empty());
     Some(Value::labelled([Label::new(Origin::Record(index), machine.here())]))

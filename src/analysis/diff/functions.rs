@@ -42,6 +42,7 @@ pub(super) fn affected(tip: &Program, [old, new]: [&[Outline]; 2]) -> Option<Vec
     if names.is_empty() && chosen.is_empty() {
         return Some(Vec::new());
     }
+    let mut spare = Limit::RerunCallers.most();
     for _ in 0..Limit::CallerLevels.most() {
         names.extend(suspects.iter().filter_map(|&at| new[at].name.rsplit('.').next()));
         let is_named = |it: &Mention| {
@@ -50,7 +51,9 @@ pub(super) fn affected(tip: &Program, [old, new]: [&[Outline]; 2]) -> Option<Vec
         };
         let callers = (1..new.len()).filter(|&at| new[at].mentions.iter().any(is_named));
         let outer = suspects.iter().flat_map(|&at| tip.enclosing(new[at].function)).map(|it| it.id as usize);
-        let more: Vec<_> = callers.chain(outer).filter(|&at| at != 0 && !is_host(at)).collect();
+        let more = outer.chain(callers).filter(|&at| at != 0 && !is_host(at) && !suspects.contains(&at));
+        let more: Vec<_> = more.take(spare).collect();
+        spare -= more.len();
         suspects.extend(more);
         suspects.sort_unstable();
         suspects.dedup();

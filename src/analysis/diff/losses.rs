@@ -75,7 +75,7 @@ impl Passage {
     }
 
     /// How many defences of that name it has which weigh so much or more.
-    fn count(&self, defence: &Defence, weight: Weight) -> usize {
+    pub(super) fn count(&self, defence: &Defence, weight: Weight) -> usize {
         self.defences.iter().filter(|own| own.name == defence.name && own.weight >= weight).count()
     }
 }

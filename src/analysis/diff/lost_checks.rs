@@ -32,9 +32,11 @@ fn flaw_of(tip: &Analysis, base: &Analysis, now: &Passage, loss: &Loss) -> Optio
     };
     let flaw = tip.suspects.iter().map(|(flaw, _)| flaw).chain(&tip.flaws).find(is_shown_by)?;
     let was_certain = base.was_certain_of(flaw);
+    let is_still_made = now.count(loss.defence, Weight::Cover) >= loss.had.count(loss.defence, Weight::Cover);
     let is_settled = match flaw.confidence {
         _ if flaw.rule == "idor" => was_certain || flaw.confidence == Confidence::High || has_new_role(flaw, base),
-        Confidence::High => !was_certain,
+        // A check that is still made, and was already too weak, has taken nothing from the flow.
+        Confidence::High => !was_certain || is_still_made,
         Confidence::Medium => false,
         Confidence::Low => loss.doubt.is_some(),
     };

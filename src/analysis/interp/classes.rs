@@ -373,9 +373,9 @@ impl<'a, P: Parts> Machine<'a, P> {
         method.filter(Value::is_function).unwrap_or_else(|| closure.clone().into())
     }
 
-    /// The same, for a method that is run by itself. Every method of the class pays for its constructor again.
-    pub fn bound_briefly(&mut self, closure: &Closure) -> Value {
-        self.briefly(|machine| machine.bound_to_instance(closure))
+    /// Makes the instance that the method would be bound to, on a small budget.
+    pub fn make_instance_for(&mut self, method: &Closure) {
+        self.briefly(|machine| machine.bound_to_instance(method));
     }
 
     /// `new F()` for a JS function with a prototype.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::entry::serve;
+use crate::analysis::domain::label::FunctionRef;
 use crate::analysis::domain::value::{Args, Closure, Value};
 use crate::analysis::facts::{EntryFacts, Standing, Subject};
 use crate::analysis::interp::World;
@@ -37,25 +38,38 @@ pub fn run_alone<'a>(world: &'a World<'a>, subjects: &[Subject]) -> Vec<EntryFac
     let program = world.program;
     let style = program.library(program.language(program.first_unit())).style("function".into());
     let Some(style) = style else { return Vec::new() };
-    let run = |subject: &Subject| {
-        let function = subject.function;
-        let module = || Closure::new(function, None);
-        let defined = world.definitions.closures.iter().find(|closure| closure.function == function);
-        let closure = defined.map(|it| Closure::clone(it)).or_else(|| (function.id == 0).then(module))?;
+    let run = |mut machine: Machine<'a>, subject: &Subject, closure: &Closure| {
+        let (machine, function) = (&mut machine, subject.function);
         let (site, title) = (program.site(function), subject.title.clone());
         let plan = Plan { function: Some(function), ..Plan::new(style, "CALL", title, site, Standing::Unlisted) };
-        let machine = &mut Machine::over(world);
         (machine.site, machine.handler) = (site, plan.function);
         serve(machine, &plan);
-        let callee = machine.bound_briefly(&closure);
-        machine.taint.keep_flows(0);
+        let callee = machine.bound_to_instance(closure);
         let callee = with_unknown_receiver(machine, &callee);
         let args = arguments(machine, subject, &callee);
         machine.call(&callee, &args);
         let guards = machine.known.guards.to_vec();
-        Some(EntryFacts { declared: plan.into_declared(), guards, seen: take_seen(machine), conduct: Arc::default() })
+        EntryFacts { declared: plan.into_declared(), guards, seen: take_seen(machine), conduct: Arc::default() }
     };
-    subjects.par_iter().with_max_len(1).filter_map(run).collect()
+    let mut defined: Vec<_> = subjects.iter().filter_map(|it| Some((it, closure_of(world, it.function)?))).collect();
+    let class = |subject: &Subject| program.function(subject.function).header.class;
+    defined.sort_by_key(|(subject, _)| class(subject));
+    // A constructor may start all of an application's work, so the methods of a class share one instance.
+    let run_all = |methods: &[(&Subject, Closure)]| {
+        let mut start = Machine::over(world);
+        start.site = program.site(methods[0].0.function);
+        start.make_instance_for(&methods[0].1);
+        start.taint.keep_flows(0);
+        methods.iter().map(|(subject, closure)| run(start.clone(), subject, closure)).collect::<Vec<_>>()
+    };
+    let groups: Vec<_> =
+        defined.chunk_by(|one, other| class(one.0).is_some() && class(one.0) == class(other.0)).collect();
+    groups.into_par_iter().with_max_len(1).flat_map_iter(run_all).collect()
+}
+
+fn closure_of(world: &World, function: FunctionRef) -> Option<Closure> {
+    let defined = world.definitions.closures.iter().find(|closure| closure.function == function);
+    defined.map(|it| Closure::clone(it)).or_else(|| (function.id == 0).then(|| Closure::new(function, None)))
 }
 
 fn chosen(machine: &Machine, name: &str) -> Value {
