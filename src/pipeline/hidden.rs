@@ -164,7 +164,8 @@ pub(super) fn is_commonjs(snapshot: &Snapshot, file: &File, rules: &Rules) -> bo
     // What cannot be read may be anything.
     let Ok(bytes) = snapshot.read(file) else { return !file.is_media() };
     let has = |word: &[u8]| memchr::memmem::find(&bytes, word).is_some();
-    if !(has(b"exports") || has(b"require")) {
+    let is_no_code = || catch_panic(|| syntax::is_broken(&bytes, Dialect::JavaScript)).unwrap_or(false);
+    if !(has(b"exports") || has(b"require")) || is_no_code() {
         return false;
     }
     let parsed = catch_panic(|| syntax::read_packed_facts(&bytes, Dialect::JavaScript, rules));

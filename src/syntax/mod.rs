@@ -47,6 +47,11 @@ pub fn read_packed_facts(bytes: &[u8], dialect: Dialect, rules: &Rules) -> Resul
     read_text(bytes, checked_text(bytes, dialect)?, dialect, rules)
 }
 
+/// Whether the bytes are readable text with a syntax error.
+pub fn is_broken(bytes: &[u8], dialect: Dialect) -> bool {
+    checked_text(bytes, dialect).and_then(|text| mend::is_broken(text, dialect)).unwrap_or(false)
+}
+
 fn checked_text(bytes: &[u8], dialect: Dialect) -> Result<String, Unreadable> {
     limits::check_size(bytes)?;
     let text = decode(bytes);

@@ -285,3 +285,22 @@ fn only_the_readers_of_a_written_variable_are_run_again() {
     let run = project.bugb(&["triage", "--timings"]);
     run.expect_status(1).expect_text("command-injection").expect_text("of 24 runs");
 }
+
+#[test]
+fn queries_that_are_each_filtered_by_all_earlier_rows_do_not_hang_the_run() {
+    let query = |n: usize| {
+        let earlier: String = (n.saturating_sub(12)..n).map(|other| format!(", c{other}=r{other}.id")).collect();
+        format!("    r{n} = Note.objects.filter(title='a'{earlier}).first()\n    if not r{n}:\n        return 'none'\n")
+    };
+    let queries: String = (0..48).map(query).collect();
+    let project = Project::folder();
+    project.write(
+        "app.py",
+        format!(
+            "import os\nfrom django.db import models\nfrom flask import Flask, request\napp = Flask(__name__)
+class Note(models.Model): ...\n@app.get('/')\ndef chain():\n{queries}    os.system(request.args['line'])\n"
+        ),
+    );
+    let run = project.bugb(&["triage"]).expect_status(1);
+    assert!(run.stdout.contains("command-injection"), "{run:?}");
+}

@@ -1,5 +1,7 @@
 //! Which values are the caller, or the caller's own.
 
+use smallvec::SmallVec;
+
 use super::state::WithAccess;
 use crate::analysis::domain::digest;
 use crate::analysis::domain::known::{Known, OFFERED, as_presence};
@@ -126,6 +128,19 @@ pub(super) fn is_callers(machine: &Machine<impl WithAccess>, source: &Source) ->
 
 /// The caller's own, with nothing of the request to choose it: an account, its role or its permissions.
 pub(super) fn is_only_callers(machine: &Machine<impl WithAccess>, source: &Source) -> bool {
+    only_callers(machine, source, &mut Visited::new())
+}
+
+/// Many queries are filtered by the same earlier rows, so a search that met each again would grow exponentially.
+type Visited = SmallVec<[u32; 8]>;
+
+fn is_first_visit(visited: &mut Visited, access: u32) -> bool {
+    let is_first = !visited.contains(&access);
+    visited.extend(is_first.then_some(access));
+    is_first
+}
+
+fn only_callers(machine: &Machine<impl WithAccess>, source: &Source, visited: &mut Visited) -> bool {
     let Some(access) = source.record() else { return source.origin == Origin::Identity };
     let Access { effect, filter, data, .. } = &machine.access.accesses[access as usize];
     // A token's claims are often put into a model of their own.
@@ -133,19 +148,29 @@ pub(super) fn is_only_callers(machine: &Machine<impl WithAccess>, source: &Sourc
         return !data.is_empty()
             && data.iter().all(|(column, label)| column.is_none() && label.source.origin == Origin::Identity);
     }
-    let filter = filter.iter().map(|(_, label)| label.source);
-    let mut earlier = filter.filter(|other| other.record().is_none_or(|other| other < access));
-    machine.access.is_caller(access) || (is_scoped(machine, access) && earlier.all(|it| is_only_callers(machine, &it)))
+    machine.access.is_caller(access)
+        || !is_first_visit(visited, access)
+        || (is_scoped(machine, access) && choosers(machine, access).all(|it| only_callers(machine, it, visited)))
 }
 
 pub(super) fn is_scoped(machine: &Machine<impl WithAccess>, access: u32) -> bool {
-    let earlier = |label: &&Label| label.source.record().is_none_or(|other| other < access);
-    machine.access.accesses[access as usize]
-        .filter
-        .iter()
-        .map(|(_, label)| label)
-        .filter(earlier)
-        .any(|label| is_callers(machine, &label.source))
+    scoped(machine, access, &mut Visited::new())
+}
+
+fn scoped(machine: &Machine<impl WithAccess>, access: u32, visited: &mut Visited) -> bool {
+    choosers(machine, access).any(|source| match source.origin {
+        Origin::Identity => true,
+        Origin::Record(other) => {
+            machine.access.is_caller(other) || (is_first_visit(visited, other) && scoped(machine, other, visited))
+        }
+        Origin::Input(_) => false,
+    })
+}
+
+/// What a query is filtered by, apart from the rows of later ones.
+fn choosers<'m>(machine: &'m Machine<impl WithAccess>, access: u32) -> impl Iterator<Item = &'m Source> {
+    let filter = machine.access.accesses[access as usize].filter.iter().map(|(_, label)| &label.source);
+    filter.filter(move |source| source.record().is_none_or(|other| other < access))
 }
 
 /// The result of a call, marked as the caller if bugb lost track of it and the call's name says so.

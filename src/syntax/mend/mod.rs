@@ -44,33 +44,45 @@ impl Reading {
 }
 
 /// The best reading found, and the regions that it leaves out.
-pub fn read(mut text: String, dialect: Dialect) -> Result<(Reading, Vec<Span>), Unreadable> {
+pub fn read(text: String, dialect: Dialect) -> Result<(Reading, Vec<Span>), Unreadable> {
     let budget = Budget::for_text(&text);
-    grammar::prepare(&mut text, dialect);
-    let mut reading = Reading::new(text, dialect, &budget)?;
-    if reading.tree.damage > 0 {
-        match dialect {
-            Dialect::Python => {
-                let mended = grammar::with_plain_unions(grammar::without_type_parameters(&reading.tree.text));
-                reading.try_text(mended, dialect, &budget);
-            }
-            // TSX reads most of Flow, and the keywords in `<a class="b">` that JavaScript's grammar refuses.
-            Dialect::JavaScript => reading.try_text(grammar::without_flow(&reading.tree.text), Dialect::Tsx, &budget),
-            _ => {
-                reading.try_text(grammar::without_newer_typescript(&reading.tree.text), dialect, &budget);
-            }
-        }
-    }
-    if matches!(reading.dialect, Dialect::TypeScript | Dialect::Tsx) && !reading.tree.angles_before_templates.is_empty()
-    {
-        reading.try_text(grammar::without_tag_types(&reading.tree), reading.dialect, &budget);
-    }
+    let mut reading = as_written(text, dialect, &budget)?;
     let mut broken = repair::repair(&mut reading, &budget);
     if let Some(plain) = spelling::with_plain_names(&reading.tree, dialect) {
         reading = Reading { is_respelled: true, ..Reading::new(plain, reading.dialect, &budget)? };
     }
     broken.extend(reading.tree.faults.iter().map(|fault| fault.span));
     Ok((reading, merged(broken)))
+}
+
+/// Whether the text has a syntax error. It tries no repair, which is slow on text that is no code at all.
+pub fn is_broken(text: String, dialect: Dialect) -> Result<bool, Unreadable> {
+    let budget = Budget::for_text(&text);
+    Ok(!as_written(text, dialect, &budget)?.tree.faults.is_empty())
+}
+
+/// The best reading that only makes up for what the grammar lacks.
+fn as_written(mut text: String, dialect: Dialect, budget: &Budget) -> Result<Reading, Unreadable> {
+    grammar::prepare(&mut text, dialect);
+    let mut reading = Reading::new(text, dialect, budget)?;
+    if reading.tree.damage > 0 {
+        match dialect {
+            Dialect::Python => {
+                let mended = grammar::with_plain_unions(grammar::without_type_parameters(&reading.tree.text));
+                reading.try_text(mended, dialect, budget);
+            }
+            // TSX reads most of Flow, and the keywords in `<a class="b">` that JavaScript's grammar refuses.
+            Dialect::JavaScript => reading.try_text(grammar::without_flow(&reading.tree.text), Dialect::Tsx, budget),
+            _ => {
+                reading.try_text(grammar::without_newer_typescript(&reading.tree.text), dialect, budget);
+            }
+        }
+    }
+    if matches!(reading.dialect, Dialect::TypeScript | Dialect::Tsx) && !reading.tree.angles_before_templates.is_empty()
+    {
+        reading.try_text(grammar::without_tag_types(&reading.tree), reading.dialect, budget);
+    }
+    Ok(reading)
 }
 
 /// Pulls back the spans that reach into what an edit added, so that each can be cut from the text as written.
