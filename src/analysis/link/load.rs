@@ -64,11 +64,11 @@ fn registers(program: &Program, function: FunctionRef) -> bool {
 /// no parameters go first, since they make the application and hand it to the others.
 fn run_uncalled_set_up(machine: &mut Machine) {
     let program = machine.program;
-    let mut next = 0;
+    let (factories, mut next) = (super::lookalikes::factories(program), 0);
     while next < machine.definitions.closures.len() {
         let mut waiting: Vec<_> = machine.definitions.closures[next..]
             .iter()
-            .filter(|closure| registers(program, closure.function))
+            .filter(|closure| factories.contains(&closure.function) || registers(program, closure.function))
             .cloned()
             .collect();
         next = machine.definitions.closures.len();

@@ -5,9 +5,11 @@ use rustc_hash::FxHashSet;
 use super::controllers::with_instance;
 use super::plan::Plan;
 use super::undeclared::name_of_handler;
+use crate::analysis::domain::label::FunctionRef;
 use crate::analysis::domain::value::Closure;
 use crate::analysis::facts::Standing;
 use crate::analysis::program::Program;
+use crate::analysis::program::project::FileRole;
 use crate::analysis::words::WORDS;
 use crate::syntax::facts::Function;
 
@@ -34,10 +36,30 @@ pub(super) fn plans(program: &Program, unreached: &[&Closure]) -> Vec<Plan> {
     plans.collect()
 }
 
+/// The functions around one that reads a request. Until they have run, that one does not exist.
+pub(super) fn factories(program: &Program) -> FxHashSet<FunctionRef> {
+    let mut found = FxHashSet::default();
+    for unit in program.units() {
+        let file = program.unit(unit);
+        if file.role != FileRole::Application || file.dialect.is_markup() {
+            continue;
+        }
+        let inner = (0..).zip(&file.facts.functions).filter(|(_, it)| it.header.parent.is_some_and(|id| id > 0));
+        for (id, _) in inner.filter(|(_, it)| WORDS.request_param.has_name(it.outline.first_param) && reads_parts(it)) {
+            found.extend(program.enclosing(FunctionRef { unit, id }).skip(1));
+        }
+    }
+    found
+}
+
+fn reads_parts(function: &Function) -> bool {
+    function.outline.reads.iter().any(|member| WORDS.request_part.has_name(*member))
+}
+
 /// The prefix by which a dispatcher may find it, or an empty one if it reads a request that it does not answer.
 fn likeness(function: &Function) -> Option<&'static str> {
     let (name, outline) = (function.header.name.as_str(), &function.outline);
-    if outline.first_param == "req" && outline.reads.iter().any(|member| WORDS.request_part.has_name(*member)) {
+    if outline.first_param == "req" && reads_parts(function) {
         return Some("");
     }
     let (prefix, _) = name.split_once('_').filter(|_| !outline.first_param.is_empty())?;

@@ -80,7 +80,9 @@ impl<'s> Access<'s> {
                 // What also asks who is calling may only be looking up the caller's own token.
                 GuardKind::Object => {
                     let signs_in = self.uses_of(name).iter().any(|guard| guard.kind == GuardKind::Authentication);
-                    *passing > 1 && chosen.is_empty() && !signs_in
+                    // Each service may have a `list` of its own.
+                    let is_one = self.uses_of(name).windows(2).all(|pair| pair[0].function == pair[1].function);
+                    *passing > 1 && chosen.is_empty() && !signs_in && is_one
                 }
             });
             let best = tally.into_iter().max_by_key(|&(name, counts)| (counts, !self.tests_role(name), Reverse(name)));
