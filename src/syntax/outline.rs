@@ -75,7 +75,9 @@ fn pairs_path_with_class(body: &Body, items: &[Item]) -> bool {
 }
 
 fn looks_like_registration(body: &Body, call: &Call) -> bool {
-    let is_path = |expr: &Expr| matches!(expr, Expr::Constant(Constant::Text(text)) if text.starts_with(['/', '^']) || (text.ends_with('/') && !text.contains("//")));
+    // Django's paths need no slash at either end.
+    let is_named = call.args.iter().any(|arg| matches!(arg, Arg::Keyword(name, _) if *name == "name"));
+    let is_path = |expr: &Expr| matches!(expr, Expr::Constant(Constant::Text(text)) if text.starts_with(['/', '^']) || (text.contains('/') && is_named) || (text.ends_with('/') && !text.contains("//")));
     let on_host = match &call.callee {
         Expr::Member(base, ..) => name_of(body, base)
             .is_some_and(|name| NAMES.hosts.iter().any(|host| name.to_ascii_lowercase().ends_with(host.as_str()))),

@@ -63,8 +63,7 @@ fn arguments(machine: &mut Machine, function: &Value, style: &Style) -> Args {
         }
         named::add_keywords(machine, params, style, &mut args);
     } else if let Some(kind) = style.rest {
-        let (supplied, own) = named::leading(machine, &closure, params, style);
-        args.positional.extend(supplied);
+        let own = named::supply(machine, &closure, params, style, &mut args);
         plain_arguments(machine, &closure, own, kind, &mut args);
         named::add_keywords(machine, params, style, &mut args);
         hold_to_hints(machine, outer, params, &mut args);

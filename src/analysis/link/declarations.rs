@@ -28,9 +28,16 @@ pub(super) fn declare(machine: &mut Machine, node: &Arc<Foreign>, args: &Args) -
     for row in library.all_rows(&node.states) {
         let declared = match row {
             Row::Route(row) if !row.member && machine.all_hold(&row.when, args) => {
-                declare_routes(machine, row, node, args)
+                let declared = declare_routes(machine, row, node, args);
+                let mut mounts = machine.rows_of::<Mount>(node).filter(|row| row.with_route && declared.is_some());
+                if let Some(row) = mounts.find(|row| machine.all_hold(&row.when, args)) {
+                    declare_mount(machine, row, node, args);
+                }
+                declared
             }
-            Row::Mount(row) if machine.all_hold(&row.when, args) => declare_mount(machine, row, node, args),
+            Row::Mount(row) if !row.with_route && machine.all_hold(&row.when, args) => {
+                declare_mount(machine, row, node, args)
+            }
             Row::Router(row) => Some(declare_router(machine, row, node, args)),
             Row::Group(row) if machine.is_loading() && row.holds.is_some() => {
                 let group = Arc::new(machine.result_of(node, args));
@@ -206,7 +213,13 @@ fn declare_routes(machine: &mut Machine, row: &Arc<Route>, node: &Arc<Foreign>, 
         let router = row.standalone.then_some(result.id);
         if row.keyed {
             let owner = machine.optional(&row.path, args).and_then(|owner| owner.text());
-            add_keyed_routes(machine, row, node, &table, &owner.map(|owner| format!("{owner}.")).unwrap_or_default())
+            let (owner, before) =
+                (owner.map(|it| format!("{it}.")).unwrap_or_default(), machine.link.registry.declared());
+            add_keyed_routes(machine, row, node, &table, &owner);
+            if machine.is_loading() && machine.link.registry.declared() == before {
+                let table = Applied { value: table, site: machine.site };
+                machine.link.registry.empty_tables.push((row.clone(), node.clone(), table, owner));
+            }
         } else {
             add_table(machine, row, node, router, &table)
         }
@@ -257,6 +270,14 @@ fn add_table(machine: &mut Machine, row: &Arc<Route>, node: &Arc<Foreign>, route
         if let Some(handler) = machine.optional(&row.handlers, &args) {
             add_route(machine, row, node, router, &args, vec![handler]);
         }
+    }
+}
+
+/// Reads the tables of handlers that were filled only after the library was given them.
+pub(super) fn add_late_tables(machine: &mut Machine) {
+    for (row, node, Applied { value, site }, owner) in std::mem::take(&mut machine.link.registry.empty_tables) {
+        machine.restart(site);
+        add_keyed_routes(machine, &row, &node, &value, &owner);
     }
 }
 

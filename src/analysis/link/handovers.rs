@@ -69,7 +69,9 @@ pub(super) fn note_call(machine: &mut Machine, node: &Arc<Foreign>, args: &Args)
     if WORDS.middleware_call.has_name(node.step) {
         return note_middleware(machine, node, args);
     }
-    let Some(handler) = args.values().filter(|value| value.is_function()).last() else { return };
+    let Some(handler) = args.values().filter(|value| value.is_function()).last() else {
+        return note_table(machine, node, args);
+    };
     let (callee, library) = (node.callee(), machine.library());
     let is_decorator = machine.is_python() && args.values().count() == 1;
     let given = node.args.as_ref().filter(|_| is_decorator).unwrap_or(args);
@@ -106,6 +108,21 @@ pub(super) fn note_call(machine: &mut Machine, node: &Arc<Foreign>, args: &Args)
         layers.extend(as_layers(machine, listed));
     }
     add(machine, Handover { registrar, is_own: false, form, handler: handler.clone(), layers, site });
+}
+
+/// An object of functions that a library of remote calls is given.
+fn note_table(machine: &mut Machine, node: &Arc<Foreign>, args: &Args) {
+    let Some(table) = args.positional.first().and_then(|it| it.objects().next()).filter(|_| node.states.is_empty())
+    else {
+        return;
+    };
+    let (registrar, site) = (node.name(), machine.site);
+    if node.chain().any(|step| WORDS.remote_package.matches(&step.step)) && may_register(registrar) {
+        for (name, handler) in machine.heap.get(table).fields.to_vec().into_iter().filter(|(_, it)| it.is_function()) {
+            let form = Form::Procedure(Some(name));
+            add(machine, Handover { registrar, is_own: false, form, handler, layers: Vec::new(), site });
+        }
+    }
 }
 
 fn note_middleware(machine: &mut Machine, node: &Arc<Foreign>, args: &Args) {

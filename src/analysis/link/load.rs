@@ -28,6 +28,7 @@ pub fn load<'a>(program: &'a Program<'a>) -> Linked<'a> {
     wiring::run_set_up(&mut machine);
     super::page_context::register_listed_processors(&mut machine);
     machine.index_implementations();
+    super::declarations::add_late_tables(&mut machine);
     let mut plans = routers::plans(&mut machine);
     super::groups::apply(&mut machine, &mut plans);
     plans.extend(super::tables::views(&mut machine, &plans));

@@ -11,7 +11,9 @@ use crate::analysis::facts::Standing;
 use crate::analysis::program::Program;
 use crate::analysis::program::project::FileRole;
 use crate::analysis::words::WORDS;
+use crate::rules::models::Language;
 use crate::syntax::facts::Function;
+use crate::syntax::ir::Name;
 
 /// Two functions are alike by chance too often.
 const FAMILY: usize = 3;
@@ -36,13 +38,19 @@ pub(super) fn plans(program: &Program, unreached: &[&Closure]) -> Vec<Plan> {
     plans.collect()
 }
 
-/// The functions around one that reads a request. Until they have run, that one does not exist.
+/// The functions whose handlers do not exist until they have run: those around one that reads a request, and those of
+/// a script that imports a library of remote calls.
 pub(super) fn factories(program: &Program) -> FxHashSet<FunctionRef> {
     let mut found = FxHashSet::default();
     for unit in program.units() {
         let file = program.unit(unit);
         if file.role != FileRole::Application || file.dialect.is_markup() {
             continue;
+        }
+        let is_remote = |import: &Name| !import.starts_with('.') && WORDS.remote_package.matches(import);
+        if program.language(unit) == Language::JavaScript && file.facts.imports.iter().any(is_remote) {
+            let outer = (0..).zip(&file.facts.functions).filter(|(_, it)| it.header.parent == Some(0));
+            found.extend(outer.map(|(id, _)| FunctionRef { unit, id }));
         }
         let inner = (0..).zip(&file.facts.functions).filter(|(_, it)| it.header.parent.is_some_and(|id| id > 0));
         for (id, _) in inner.filter(|(_, it)| WORDS.request_param.has_name(it.outline.first_param) && reads_parts(it)) {

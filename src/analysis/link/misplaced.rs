@@ -50,7 +50,9 @@ pub(super) fn true_handler(machine: &Machine, plan: &mut Plan, last: &Value) -> 
                 && WORDS.answering_call.iter().any(|call| function.mentions(&call))
         })
     };
-    let is_chain = plan.style.params.len() > 2 && plan.style.params.last().is_some_and(|param| *param == "next");
+    // A framework that heeds what a function returns also goes on after a hook that has no `next`.
+    let takes_next = plan.style.params.len() > 2 && plan.style.params.last().is_some_and(|param| *param == "next");
+    let is_chain = takes_next && plan.style.answers.is_none();
     let at = plan.layers.iter().position(|layer| is_chain && !layer.shared && answers(&layer.applied.value))?;
     let mut rest = plan.layers.split_off(at).into_iter().map(|layer| layer.applied);
     let handler = rest.next()?.value;

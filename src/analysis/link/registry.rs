@@ -31,6 +31,8 @@ pub struct Registry {
     pub inherits: Vec<(RouterId, RouterId)>,
     /// A router, and the one whose function declared it.
     pub enclosed: Vec<(RouterId, RouterId)>,
+    /// Each table of handlers that had none when it was handed over, with the start of their names.
+    pub empty_tables: Vec<(Arc<Route>, Arc<Foreign>, Applied, String)>,
     pub handovers: super::handovers::Handovers,
     /// The functions that the framework runs before it serves a request.
     pub set_up: Vec<(Arc<SetUp>, Applied)>,

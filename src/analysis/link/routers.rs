@@ -77,7 +77,7 @@ pub fn plans(machine: &mut Machine) -> Vec<Plan> {
     for route in registry.routes.iter().filter(|route| route.certain || !certain.contains(&route.site)) {
         let handler = machine.settle(route.handler.clone());
         let handler = only_namesake(machine, &handler).unwrap_or(handler);
-        let handler = controllers::with_instance(machine.program, handler);
+        let handler = controllers::with_instance(machine.program, views::with_wrapped(machine, handler));
         match tree.router_in(&handler) {
             Some(child) => tree.mount(
                 child,

@@ -18,7 +18,7 @@ use crate::analysis::limits::Limit;
 use crate::analysis::program::project::FileRole;
 use crate::rules::models::Language;
 use crate::rules::models::routing::{EntryKind, Route, View};
-use crate::syntax::ir::{Expr, Name};
+use crate::syntax::ir::{Expr, Name, ParamKind};
 
 /// How deep objects that serve paths may nest.
 const MAX_SEGMENTS: usize = Limit::Segments.most();
@@ -124,6 +124,25 @@ fn maker_of(machine: &Machine, closure: &Closure) -> Option<Closure> {
     let function = machine.program.enclosing(closure.function).nth(1)?;
     let Kind::Scope(scope) = machine.heap.get(closure.scope?).kind else { return None };
     Some(Closure { function, scope, wraps: None, wrapped_at: None, layers: Vec::new(), ..closure.clone() })
+}
+
+/// A decorator may register its wrapper and give back the function itself, which is still the real handler.
+pub(super) fn with_wrapped(machine: &Machine, handler: Value) -> Value {
+    let wrapping = |wrapper: &Closure| {
+        let function = machine.program.function(wrapper.function);
+        let params = &function.body().params;
+        params.iter().find(|param| param.kind == ParamKind::Keywords).filter(|_| wrapper.wraps.is_none())?;
+        let given = machine.program.function(maker_of(machine, wrapper)?.function).body().params.first()?.name;
+        let inner =
+            machine.heap.get(wrapper.scope?).field(given)?.closures().next().filter(|_| function.names(&given))?;
+        Some(Closure {
+            wraps: Some(inner.clone()),
+            wrapped_at: Some(machine.program.site(inner.function)),
+            ..wrapper.clone()
+        })
+    };
+    let wrapped = handler.closures().next().and_then(|wrapper| wrapping(wrapper));
+    wrapped.map_or(handler, Value::from)
 }
 
 fn wrapped_class(machine: &mut Machine, wrapper: &Closure) -> Option<Value> {

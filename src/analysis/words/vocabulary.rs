@@ -48,7 +48,7 @@ vocabulary! {
         no_sanitiser autoescape_option escaping_option markup_option validator_verb validator_aim
         redirecting_call redirect_target about_caller about_ownership overriding_test rendering_call
         handler_param receiver_param routing_call middleware_call remote_call serving_decorator controller_decorator
-        serving_prefix request_part no_registration label_option method_option handler_option layer_option data_package
+        remote_package serving_prefix request_part no_registration label_option method_option handler_option layer_option data_package
         request_param response_param callback_param no_data_param application_param error_param
         short_error_param logging log_level interpreter script_option obedient_program opening_call writing_note
         markup_type request_member response_type response_status response_media_type url_host url_query url_path

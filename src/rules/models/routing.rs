@@ -143,6 +143,9 @@ pub struct Mount {
     pub provided_as: Option<Ustr>,
     /// The call's arguments are the routes that it covers, and earlier calls in its chain give the rest.
     pub chained: Option<Chained>,
+    /// The call declares a route too, which goes on to those that come after it.
+    #[serde(default)]
+    pub with_route: bool,
     /// The prefix becomes the receiver's own. Keys do not hold it.
     #[serde(default)]
     pub moves: bool,
