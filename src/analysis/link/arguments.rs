@@ -63,7 +63,8 @@ fn arguments(machine: &mut Machine, function: &Value, style: &Style) -> Args {
         }
         named::add_keywords(machine, params, style, &mut args);
     } else if let Some(kind) = style.rest {
-        let own = named::supply(machine, &closure, params, style, &mut args);
+        let (site, own) = (machine.site, named::supply(machine, &closure, params, style, &mut args));
+        machine.site = site;
         plain_arguments(machine, &closure, own, kind, &mut args);
         named::add_keywords(machine, params, style, &mut args);
         hold_to_hints(machine, outer, params, &mut args);

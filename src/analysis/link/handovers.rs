@@ -112,12 +112,10 @@ pub(super) fn note_call(machine: &mut Machine, node: &Arc<Foreign>, args: &Args)
 
 /// An object of functions that a library of remote calls is given.
 fn note_table(machine: &mut Machine, node: &Arc<Foreign>, args: &Args) {
-    let Some(table) = args.positional.first().and_then(|it| it.objects().next()).filter(|_| node.states.is_empty())
-    else {
-        return;
-    };
+    let Some(table) = args.positional.first().and_then(|it| it.objects().next()) else { return };
     let (registrar, site) = (node.name(), machine.site);
-    if node.chain().any(|step| WORDS.remote_package.matches(&step.step)) && may_register(registrar) {
+    let package = node.chain().last().filter(|root| root.imported && WORDS.remote_package.matches(&root.step));
+    if package.is_some_and(|root| machine.library().step(&[ROOT], root.step).is_empty()) && may_register(registrar) {
         for (name, handler) in machine.heap.get(table).fields.to_vec().into_iter().filter(|(_, it)| it.is_function()) {
             let form = Form::Procedure(Some(name));
             add(machine, Handover { registrar, is_own: false, form, handler, layers: Vec::new(), site });

@@ -19,9 +19,12 @@ pub(super) fn given(machine: &mut Machine, closure: &Closure, param: &Param, sty
     let Some(decorator) = param.decorators.first() else {
         let is_in_path = machine.link.route.params.iter().flatten().any(|it| it.name == param.name);
         let value = member(machine, style, &param.name).filter(|_| !is_in_path)?;
-        let is_input = value.labels().iter().any(Label::is_input);
-        let Some(hint) = param.hint.as_ref().filter(|_| is_input && machine.is_python()) else { return Some(value) };
-        let schema = machine.eval_later(closure.function, closure.scope, true, hint);
+        if !machine.is_python() || !value.labels().iter().any(Label::is_input) {
+            return Some(value);
+        }
+        // Without a model as its hint, a parameter called `path` or `query` may be filled by anything.
+        let schema = machine.eval_later(closure.function, closure.scope, true, param.hint.as_ref()?);
+        machine.class_info(&schema)?;
         return Some(taint::narrow(machine, Value::labelled(value.labels().iter().cloned()), &schema));
     };
     let body = machine.program.function(closure.function).body();

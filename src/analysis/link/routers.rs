@@ -40,13 +40,23 @@ struct Way {
     path: String,
     /// The path without the prefixes that keys do not hold.
     keyed: String,
+    /// Keys hold no further prefix.
+    is_keyed: bool,
     layers: Vec<(Applied, Option<Name>, bool)>,
     schema: Option<Value>,
+}
+
+impl Way {
+    fn keyed_under(&self, prefix: &str) -> String {
+        if self.is_keyed { self.keyed.clone() } else { paths::join(prefix, &self.keyed) }
+    }
 }
 
 #[derive(Default)]
 struct Tree {
     routers: FxHashSet<RouterId>,
+    /// Those whose routes all come from `route(path)`. Keys do not hold where they are mounted.
+    bare: FxHashSet<RouterId>,
     /// Each router's own prefix, middleware and schema.
     own: FxHashMap<RouterId, Way>,
     edges: FxHashMap<RouterId, Vec<Edge>>,
@@ -62,6 +72,8 @@ pub fn plans(machine: &mut Machine) -> Vec<Plan> {
         registry.routers.iter().map(|router| router.id).chain(registry.routes.iter().map(|route| route.router)),
     );
     tree.routers.extend(registry.mounts.iter().map(|mount| mount.router));
+    let parents = registry.routers.iter().filter(|router| router.prefix.is_some()).filter_map(|router| router.parent);
+    tree.bare = parents.filter(|parent| tree.routers.insert(*parent)).collect();
     tree.add_routers(machine, &registry);
     registry.enclosed.iter().for_each(|(child, parent)| tree.mount(*child, *parent, String::new(), Vec::new(), None));
     let mut plans = tree.add_mounts(machine, &registry);
@@ -140,7 +152,10 @@ impl Tree {
         for router in &registry.routers {
             let layers = router.middleware.iter().map(|applied| (applied.clone(), None, true)).collect();
             let path = router.prefix.as_ref().map(paths::text_of).unwrap_or_default();
-            self.own.insert(router.id, Way { keyed: path.clone(), path, layers, schema: router.schema.clone() });
+            self.own.insert(
+                router.id,
+                Way { keyed: path.clone(), path, layers, schema: router.schema.clone(), is_keyed: false },
+            );
             router.parent.into_iter().for_each(|parent| self.mount(router.id, parent, String::new(), Vec::new(), None));
             if let Some(children) = &router.children {
                 machine.restart(router.site);
@@ -260,11 +275,13 @@ impl Tree {
         if let Some(own) = self.own.get(&router) {
             way = Way {
                 path: paths::join(&own.path, &way.path),
-                keyed: paths::join(&own.keyed, &way.keyed),
+                keyed: way.keyed_under(&own.keyed),
+                is_keyed: way.is_keyed,
                 layers: [own.layers.clone(), way.layers].concat(),
                 schema: way.schema.or(own.schema.clone()),
             };
         }
+        way.is_keyed |= self.bare.contains(&router);
         visited.push(router);
         let edges: Vec<_> =
             self.edges.get(&router).into_iter().flatten().filter(|edge| !visited.contains(&edge.parent)).collect();
@@ -277,8 +294,8 @@ impl Tree {
                     .map(|applied| (applied.clone(), None, true))
                     .chain(way.layers.iter().cloned())
                     .collect();
-                let [path, keyed] = [&way.path, &way.keyed].map(|inner| paths::join(&edge.prefix, inner));
-                let longer = Way { path, keyed, layers, schema: way.schema.clone() };
+                let (path, keyed) = (paths::join(&edge.prefix, &way.path), way.keyed_under(&edge.prefix));
+                let longer = Way { path, keyed, layers, schema: way.schema.clone(), is_keyed: way.is_keyed };
                 ways.extend(self.ways(edge.parent, longer, edge.after_mounts.unwrap_or(after_mounts), visited));
             }
         }
