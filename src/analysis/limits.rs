@@ -49,6 +49,7 @@ limits! {
     // Beyond these no input is lost.
     BackwardCalls: 5 "calls that a value is followed backward through",
     BackwardMembers: 8 "members inside each other that a value is followed backward through",
+    BackwardWalks: 8 "tests inside each other that are judged for one value that is followed backward",
     Callers: 24 "callers of one function",
     Holes: 32 "unproved parts of one value",
     IdleDepth: 3 "calls in a row that are given nothing of the request",

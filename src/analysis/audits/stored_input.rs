@@ -195,6 +195,10 @@ fn doubt(flow: &Flow, read: &Read, written: &Written, entry: EntryKind) -> Optio
         is_table || entry == EntryKind::Page || flow.library.is_some_and(|it| it == "$$") || flow.text.contains('<');
     match flow.kind {
         _ if is_blurred => Some((DoubtKind::Stored, "bugb cannot tell which field of the stored text holds it")),
+        _ if matches!(written.entry.point.kind, EntryKind::Queue | EntryKind::CommandLine) => Some((
+            DoubtKind::Stored,
+            "a job or a command stores it, and bugb cannot tell who chooses what that is given",
+        )),
         Deserialization | Template => None,
         _ if !by_anyone => {
             Some((DoubtKind::Privilege, "storing it takes a role, which may be meant to have that power"))

@@ -76,6 +76,7 @@ impl Piece {
             _ if !is_same_field => (none, none),
             // A loop over a Python dictionary meets its keys.
             (Element, Under) => (none, none),
+            (Element, ElementOf(_)) if used == Under.each() => (none, none),
             (Element, _) | (Key, Element) => (all, all),
             (Key, Whole | Made) => {
                 let by_keys = Kinds::of(&[SinkKind::MassAssignment, SinkKind::Prototype]);

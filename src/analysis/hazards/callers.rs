@@ -15,7 +15,7 @@ use crate::analysis::limits::Limit;
 use crate::analysis::output::EntryKind;
 use crate::analysis::program::project::FileRole;
 use crate::analysis::words::WORDS;
-use crate::syntax::ir::{Expr, Name};
+use crate::syntax::ir::{Expr, Name, Stmt};
 
 impl<'a> Search<'a> {
     /// The holes, with each parameter replaced by what its callers give. One that has no caller stays.
@@ -127,6 +127,11 @@ impl<'a> Search<'a> {
         });
         let mut namesakes = index.get(&name).cloned().unwrap_or_default();
         namesakes.retain(|it| program.language(it.unit) == program.language(call.function.unit));
+        // An abstract method only says that the others exist.
+        if namesakes.len() <= Limit::Implementations.most() {
+            let is_idle = |it: &Stmt| matches!(it, Stmt::Throw(..) | Stmt::Expr(Expr::Constant(_)));
+            namesakes.retain(|it| !program.function(*it).body().statements.iter().all(is_idle));
+        }
         // One short word, such as `send`, is the name of many libraries' methods too.
         let most = if crate::analysis::words::words(&name).len() > 1 { Limit::Implementations.most() } else { 1 };
         if namesakes.len() <= most { namesakes } else { Vec::new() }

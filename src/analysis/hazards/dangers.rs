@@ -106,6 +106,9 @@ impl<'a> Search<'a> {
         {
             return;
         }
+        if row.rule == Sql && self.only_binds(act) {
+            return;
+        }
         let mut terms = self.select(act, &row.arg);
         if let Some(rest) = &row.argv {
             terms.extend(self.select(act, rest));
@@ -128,6 +131,15 @@ impl<'a> Search<'a> {
             if is_slight { Form::Slight } else { Form::Sure },
             value,
         ));
+    }
+
+    /// A prepared statement already has its text, and so has a call that is given only a spread list.
+    fn only_binds(&mut self, act: Term<'a>) -> bool {
+        let Some(call) = act.call() else { return false };
+        let Expr::Member(receiver, ..) = &call.callee else { return false };
+        let made = self.literals(act.with(receiver));
+        matches!(call.args[..], [Arg::Spread(_)])
+            || made.iter().any(|it| HINTS.preparing_call.has(&self.called_name(*it)))
     }
 
     /// With no shell, a word can still be an option, the program, or a script for a shell that the program starts.

@@ -91,7 +91,9 @@ impl Search<'_> {
             };
         }
         // Nothing makes a number of an id that some unknown caller gives.
-        let is_given_id = danger.kind == Path && matches!(hole.origin, Origin::Parameter(..)) && !is_plain;
+        let is_given_id = danger.kind == Path
+            && matches!(hole.origin, Origin::Parameter(..))
+            && ends_with_word(&hole.name, &WORDS.key);
         let is_number = is_plain || (ends_with_word(&hole.name, &HINTS.number_field) && !is_given_id);
         if is_doubted || (is_number && danger.note != MODULE_PATH) || danger.form == Form::Slight {
             return Grade::Pass;

@@ -25,16 +25,12 @@ pub struct Lookup<'s, 'a> {
 
 impl<'a> Search<'a> {
     pub fn sources(&mut self, term: Term<'a>, path: &[Name], weighs: bool) -> Vec<Source<'a>> {
-        let mut lookup = Lookup::new(self, weighs);
-        lookup.follow(term, path);
-        lookup.found
+        Lookup::new(self, weighs).run(term, path, Lookup::follow)
     }
 
     /// The sources of a member of one of the class's instances.
     pub fn instance_sources(&mut self, class: Term<'a>, path: &[Name], weighs: bool) -> Vec<Source<'a>> {
-        let mut lookup = Lookup::new(self, weighs);
-        lookup.class_member(class, path);
-        lookup.found
+        Lookup::new(self, weighs).run(class, path, Lookup::class_member)
     }
 
     /// The class that a function is a method of.
@@ -61,6 +57,23 @@ impl<'s, 'a> Lookup<'s, 'a> {
         Self { search, weighs, marks: Marks::default(), seen: FxHashSet::default(), found: Vec::new() }
     }
 
+    /// Judging a test or a type on the way starts another walk, which may come back to this one.
+    fn run(mut self, term: Term<'a>, path: &[Name], walk: fn(&mut Self, Term<'a>, &[Name])) -> Vec<Source<'a>> {
+        self.search.walks += 1;
+        if self.search.walks > Limit::BackwardWalks.most() {
+            self.give_up(term, path)
+        } else {
+            walk(&mut self, term, path)
+        }
+        self.search.walks -= 1;
+        self.found
+    }
+
+    fn give_up(&mut self, term: Term<'a>, path: &[Name]) {
+        let cut = Marks { is_remote: true, ..Marks::default() };
+        self.marked(cut, |it| it.end(Root::Free(Name::default()), path, term.site()));
+    }
+
     fn end(&mut self, root: Root<'a>, path: &[Name], at: Site) {
         self.found.push(Source { root, path: path.into(), marks: self.marks, at });
     }
@@ -78,8 +91,7 @@ impl<'s, 'a> Lookup<'s, 'a> {
 
     fn follow(&mut self, term: Term<'a>, path: &[Name]) {
         if path.len() > Limit::BackwardMembers.most() || !self.search.step() {
-            let cut = Marks { is_remote: true, ..Marks::default() };
-            return self.marked(cut, |it| it.end(Root::Free(Name::default()), path, term.site()));
+            return self.give_up(term, path);
         }
         if !self.seen.insert((term.id(), path.into())) {
             return;

@@ -27,6 +27,10 @@ fn compares_text(left: &Expr, right: &Expr) -> bool {
     !is_other(left) && !is_other(right)
 }
 
+fn constant_text(term: Term) -> Option<Name> {
+    if let Expr::Constant(Constant::Text(text)) = term.expr { Some(*text) } else { None }
+}
+
 /// The value that a use reads.
 struct Subject<'s> {
     body: &'s Body,
@@ -120,7 +124,8 @@ impl<'a> Search<'a> {
     /// A prefix that leaves the host open, such as a scheme, keeps out only options.
     fn prefixed_kinds(&mut self, call: Term<'a>, row: &Builtin) -> Kinds {
         let prefix = row.args.get(1).and_then(|selector| self.select(call, selector).first().copied());
-        let text = prefix.map(|prefix| self.value(prefix, &[]).text).unwrap_or_default();
+        let text =
+            prefix.and_then(|prefix| self.literals(prefix).into_iter().find_map(constant_text)).unwrap_or_default();
         let is_scheme = HINTS.scheme.has(text.trim_end_matches([':', '/']));
         let function = self.program.function(call.function);
         match () {

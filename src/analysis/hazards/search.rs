@@ -30,6 +30,8 @@ pub struct Search<'a> {
     pub namesakes: Option<FxHashMap<Name, Vec<FunctionRef>>>,
     /// How many calls deep it is reading.
     pub depth: usize,
+    /// How many walks to a value's sources are under way.
+    pub walks: usize,
     pub steps: usize,
 }
 
@@ -105,6 +107,7 @@ impl<'a> Search<'a> {
             callers,
             namesakes: None,
             depth: 0,
+            walks: 0,
             steps: 0,
         }
     }

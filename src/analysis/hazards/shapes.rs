@@ -3,7 +3,7 @@
 use super::code::Term;
 use super::search::{Danger, Form, Search};
 use super::texts::reads_as_command;
-use super::tree::{Holder, any, chain, last_name, operands};
+use super::tree::{Holder, any, chain, last_name, operands, step_of};
 use super::vocabulary::{HINTS, ends_with_word, starts_with_word};
 use crate::analysis::domain::word;
 use crate::analysis::words::{self, effects::only_computes};
@@ -82,7 +82,8 @@ impl<'a> Search<'a> {
             };
             let (note, mut value) = (format!("{noun} that `{name}()` is given"), self.value(term.with(given), &[]));
             value.holes.retain(|hole| hole.marks.unread.is_none());
-            Some(Danger::at(term, kind, name, &note, Form::Slight, value))
+            let fetches = kind == SinkKind::Ssrf && starts_with_word(&name, &HINTS.fetching_call);
+            Some(Danger::at(term, kind, name, &note, if fetches { Form::Named } else { Form::Slight }, value))
         })
     }
 
@@ -171,6 +172,10 @@ fn named_arguments<'e>(body: &Body, call: &'e Call) -> Vec<(Name, &'e Expr)> {
     let parts = |arg: &'e Arg| match (arg, arg.value()) {
         (Arg::Keyword(name, _), value) => vec![(*name, value)],
         (_, Expr::Object(entries)) => entries.iter().filter_map(named).collect(),
+        (_, value @ Expr::Index(_, key, _)) => vec![(step_of(key), value)],
+        (_, value @ Expr::Call(read)) if last_name(body, &read.callee) == "get" => {
+            read.args.iter().take(1).map(|key| (step_of(key.value()), value)).collect()
+        }
         (_, value) => vec![(last_name(body, value), value)],
     };
     call.args.iter().flat_map(parts).collect()

@@ -25,11 +25,14 @@ impl<'a> Search<'a> {
                 () if reads_as_statement(&own) => (SinkKind::Sql, "SQL text"),
                 // Text that is split into words goes to no shell.
                 () if reads_as_script(&own) && !read.mentions("split") => (SinkKind::Command, "text of a command"),
+                () if reads_as_call(&own) => (SinkKind::Code, "text of a script"),
                 () => continue,
             };
+            let is_run =
+                kind == SinkKind::Code && code.acts.iter().any(|act| follows_script_option(act.expr, term.expr));
             let mut value = self.value(term, &[]);
             value.holes.retain(|hole| is_placed_by(hole, term));
-            found.push(Danger::at(term, kind, word!("+"), note, Form::Text, value));
+            found.push(Danger::at(term, kind, word!("+"), note, if is_run { Form::Named } else { Form::Text }, value));
         }
         if read.mentions("AND ") || read.mentions("WHERE ") {
             found.extend(code.acts.iter().filter_map(|act| self.joined_conditions(*act)));
@@ -128,6 +131,20 @@ fn reads_as_statement(text: &str) -> bool {
 /// A command that starts with a program which is known by name, and has an option.
 fn reads_as_script(text: &str) -> bool {
     HINTS.program.has(text.split_whitespace().next().unwrap_or_default()) && text.contains(" -")
+}
+
+/// `name("…")`, with a hole between the quotes. A style sheet's `url("…")` runs nothing.
+fn reads_as_call(text: &str) -> bool {
+    let Some((name, rest)) = text.split_once('(') else { return false };
+    let is_name = name.len() > 3 && name.chars().all(|it| it.is_ascii_alphanumeric() || "_.".contains(it));
+    is_name && rest.starts_with(['"', '\'']) && rest[1..].starts_with(HOLE) && rest.trim_end_matches(';').ends_with(')')
+}
+
+/// Whether the call is given a list in which the text comes after `-c` or the like.
+fn follows_script_option(call: &Expr, text: &Expr) -> bool {
+    let is_option = |word: &Expr| matches!(word, Expr::Constant(Constant::Text(it)) if WORDS.script_option.has(it));
+    let mut lists = operands(call).into_iter().filter(|it| matches!(it, Expr::List(_)));
+    lists.any(|list| operands(list).windows(2).any(|pair| is_option(pair[0]) && std::ptr::eq(pair[1], text)))
 }
 
 pub fn reads_as_command(text: &str) -> bool {

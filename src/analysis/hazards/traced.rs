@@ -8,7 +8,6 @@ use super::grade::{Grade, is_grave};
 use super::hazard::Hazard;
 use super::search::{Form, Search};
 use super::value::{Hole, Origin, Sign};
-use super::vocabulary::{HINTS, ends_with_word};
 use crate::analysis::DoubtKind;
 use crate::analysis::domain::value::HOLE;
 use crate::analysis::judged::Reached;
@@ -41,8 +40,6 @@ impl Search<'_> {
     pub fn is_left_over(&self, hazard: &mut Hazard, shown: &[&Flaw]) -> bool {
         let (kind, is_grave) = (hazard.danger.kind, is_grave(&hazard.danger, hazard.hole()));
         let kind = if hazard.danger.note == MODULE_PATH { SinkKind::Code } else { kind };
-        let is_address =
-            kind == SinkKind::Ssrf || (kind == SinkKind::Path && ends_with_word(&hazard.hole().name, &HINTS.address));
         let most = match self.analysis.judged.reached(&self.extent(hazard), kind) {
             _ if shown.iter().any(|flaw| flaw.confidence == Confidence::High) => return false,
             // A doubt about one part of a text excuses no other part.
@@ -60,7 +57,7 @@ impl Search<'_> {
             Some(Reached::Record) if hazard.hole().is_from_outside() && hazard.hole().origin != Origin::Handler => {
                 return true;
             }
-            Some(Reached::Record) if is_address && hazard.grade == Grade::Ask => return true,
+            Some(Reached::Record) if kind == SinkKind::Ssrf && hazard.grade == Grade::Ask => return true,
             // A record's own field is often a path or a name in SQL. It is never code.
             Some(Reached::Record) if kind == SinkKind::Sql => Grade::Ask,
             Some(Reached::Record) => Grade::Stop,

@@ -18,7 +18,10 @@ impl<'a> Search<'a> {
 
     pub fn value_of(&mut self, source: Source<'a>) -> Value {
         let (path, at) = (&source.path, source.at);
-        let is_spooled = |member: &Name| HINTS.spooled_path.has(member) && path.iter().any(|it| *it == "files");
+        // In Node, an upload's `filename` is the one that the server chose.
+        let is_script = self.program.language(at.function.unit) == Language::JavaScript;
+        let is_servers = |member: &Name| HINTS.spooled_path.has(member) || (is_script && *member == "filename");
+        let is_spooled = |member: &Name| is_servers(member) && path.iter().any(|it| *it == "files");
         if path.last().is_some_and(|member| HINTS.number_member.has(member) || is_spooled(member)) {
             return Value::harmless();
         }

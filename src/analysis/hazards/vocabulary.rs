@@ -27,7 +27,7 @@ hints! {
     upload spooled_path sent_name archive_listing socket_read shell_call program remote_shell file_verb file_noun fetching_call address
     http_verb http_client redirecting_call document_query structured_part deep_setter prototype_key html_tag message_call
     script_loader node_call written_text file_name folder own_service redirect_target sql_piece schema_name column_name
-    asking_call ending_test schema document_search link_attribute handed_address handed_path showing_call
+    preparing_call asking_call ending_test schema document_search link_attribute handed_address handed_path showing_call
     sql_clause browser_folder browser_module browser_global developer_folder developer_root developer_file
 }
 

@@ -79,7 +79,9 @@ impl<P: Parts> Machine<'_, P> {
         let passes = match &condition.test {
             Test::Argument { arg, is, named } => self.select(arg, args).iter().any(|value| {
                 self.has_property(value, *is)
-                    && (named.is_empty() || self.flatten(value, 2).iter().any(|it| is_named(it, named)))
+                    && (named.is_empty()
+                        || self.flatten(value, 2).iter().any(|it| is_named(it, named))
+                        || self.extends_named(value, named))
             }),
             Test::Package { name, from } => self
                 .program
@@ -91,6 +93,12 @@ impl<P: Parts> Machine<'_, P> {
             Test::Switch(id) => self.is_switched_on(*id),
         };
         passes != condition.not
+    }
+
+    /// A subclass of a library's class is as that class is.
+    fn extends_named(&mut self, value: &Value, names: &[String]) -> bool {
+        let Some(class) = value.objects().find(|id| self.heap.get(*id).class().is_some()) else { return false };
+        self.heap.get(class).parents.iter().any(|base| is_named(base, names))
     }
 
     fn has_property(&self, value: &Value, property: Property) -> bool {

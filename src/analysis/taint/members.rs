@@ -85,6 +85,8 @@ pub(super) fn looked_up(machine: &mut Machine<impl WithTaint>, table: &Value, ke
     let element = element.with_labels(keys);
     note_incidental(machine);
     // Inherited members such as `__proto__` are found in any table.
-    let truth = proves(machine, key, Kinds::ALL - SinkKind::Prototype.into());
+    // A key that is built around an input is a cache's, and finding it there is no test of the input.
+    let own = key.labels().iter().filter(|label| !label.marks.contains(Marks::NOT_FIRST));
+    let truth = proves(machine, &Value::labelled(own.cloned()), Kinds::ALL - SinkKind::Prototype.into());
     element.with_truth(truth)
 }

@@ -113,7 +113,9 @@ fn parsed(source: Name) -> Option<Rc<Hir>> {
     thread_local!(static PARSED: RefCell<UstrMap<Option<Rc<Hir>>>> = RefCell::default());
     let parse = || {
         let mut parser = regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build();
-        parser.parse(&source.replace("\\Z", "\\z").replace("\\0", "\\x00")).ok().map(Rc::new)
+        // Only ASCII matters here, and of that, Unicode's letters, marks and numbers hold no more than these do.
+        let plain = source.replace("\\p{L}", "\\w").replace("\\p{M}", "\\w").replace("\\p{N}", "\\d");
+        parser.parse(&plain.replace("\\Z", "\\z").replace("\\0", "\\x00")).ok().map(Rc::new)
     };
     PARSED.with_borrow_mut(|parsed| parsed.entry(source).or_insert_with(parse).clone())
 }
