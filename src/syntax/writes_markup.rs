@@ -22,6 +22,8 @@ pub fn writes_markup(body: &Body, encoded: &[u8]) -> bool {
         Expr::Assign(assign) => is_sure |= leaves_for_field(body, &assign.target, &assign.value),
         Expr::Call(call) => {
             is_sure |= call.args.first().is_some_and(|first| leaves_for_field(body, &call.callee, first.value()));
+            let has_built_form = matches!(call.args.first().map(|it| it.value()), Some(Expr::Text(..) | Expr::Binary(..)));
+            is_sure |= has_built_form && name_of(body, &call.callee).is_some_and(|it| WORDS.formatting_calls.has(&it));
             let is_given_value = || call.args.iter().any(|arg| !matches!(arg.value(), Expr::Constant(_)));
             if let Some(name) =
                 name_of(body, &call.callee).filter(|name| WORDS.writing_calls.has(name) && is_given_value())
