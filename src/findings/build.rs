@@ -85,8 +85,8 @@ pub fn advice(rule: &Rule, path: &str, note: &str) -> String {
     rule.fix_for(&Setting { language, note, ..Setting::default() }).to_owned()
 }
 
-/// Drops each quick match that a traced finding of the same weakness already shows: one at its sink,
-/// and a doubtful one in any function that it passes through.
+/// Drops each quick match that a traced finding of the same weakness already shows: one at its sink, unless
+/// only the match is certain, and a doubtful one in any function that it passes through.
 pub fn drop_covered_matches(findings: &mut Vec<Finding>) {
     let mut traced_steps: FxHashMap<&str, Vec<(&Finding, &Step)>> = FxHashMap::default();
     for finding in findings.iter().filter(|finding| finding.verdict.status == Status::Traced) {
@@ -109,7 +109,8 @@ fn covers(traced: &Finding, step: &Step, matched: &Finding) -> bool {
         && (b.line, b.column) < (a.end_line, a.end_column);
     let is_on_path = matched.verdict.confidence < Confidence::High
         && matched.verdict.trace.iter().any(|own| own.function.is_some() && own.function == step.function);
-    (is_at_sink || is_on_path) && traced.cwe.iter().any(|cwe| matched.cwe.contains(cwe))
+    let is_as_sure = traced.verdict.confidence == Confidence::High || matched.verdict.confidence < Confidence::High;
+    ((is_at_sink && is_as_sure) || is_on_path) && traced.cwe.iter().any(|cwe| matched.cwe.contains(cwe))
 }
 
 /// A function's qualified name and its span.

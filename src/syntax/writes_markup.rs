@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 
 use super::facts::Function;
-use super::ir::{Body, Constant, Expr};
+use super::ir::{Body, Constant, Expr, Name};
 use super::markup::words::WORDS;
 use super::outline::{name_of, visit_block};
 
@@ -22,11 +22,12 @@ pub fn writes_markup(body: &Body, encoded: &[u8]) -> bool {
         Expr::Assign(assign) => is_sure |= leaves_for_field(body, &assign.target, &assign.value),
         Expr::Call(call) => {
             is_sure |= call.args.first().is_some_and(|first| leaves_for_field(body, &call.callee, first.value()));
-            let has_built_form = matches!(call.args.first().map(|it| it.value()), Some(Expr::Text(..) | Expr::Binary(..)));
+            let has_built_form =
+                matches!(call.args.first().map(|it| it.value()), Some(Expr::Text(..) | Expr::Binary(..)));
             is_sure |= has_built_form && name_of(body, &call.callee).is_some_and(|it| WORDS.formatting_calls.has(&it));
             let is_given_value = || call.args.iter().any(|arg| !matches!(arg.value(), Expr::Constant(_)));
-            if let Some(name) =
-                name_of(body, &call.callee).filter(|name| WORDS.writing_calls.has(name) && is_given_value())
+            if let Some(name) = name_of(body, &call.callee)
+                .filter(|name| WORDS.writing_calls.has(name) && is_given_value() && !is_on_mail(body, &call.callee))
             {
                 has_call = true;
                 is_sure |= name == "html" || (name != "addEventListener" && is_on_element(body, &call.callee));
@@ -51,11 +52,19 @@ fn leaves_for_field(body: &Body, way: &Expr, address: &Expr) -> bool {
 }
 
 fn is_on_element(body: &Body, callee: &Expr) -> bool {
-    let Expr::Member(holder, ..) = callee else { return false };
-    let mut chain = std::iter::successors(Some(&**holder), |expr| match expr {
+    names_before(body, callee).any(|name| name.starts_with('$') || WORDS.elements.has(&name))
+}
+
+fn is_on_mail(body: &Body, callee: &Expr) -> bool {
+    names_before(body, callee).any(|name| WORDS.mail_steps.has(&name))
+}
+
+/// The names in the chain of members and calls that leads to a method.
+fn names_before(body: &Body, callee: &Expr) -> impl Iterator<Item = Name> {
+    let chain = std::iter::successors(Some(callee), |expr| match expr {
         Expr::Member(inner, ..) => Some(&**inner),
         Expr::Call(call) => Some(&call.callee),
         _ => None,
     });
-    chain.any(|expr| name_of(body, expr).is_some_and(|name| name.starts_with('$') || WORDS.elements.has(&name)))
+    chain.skip(1).filter(move |_| matches!(callee, Expr::Member(..))).filter_map(|expr| name_of(body, expr))
 }

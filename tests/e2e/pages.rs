@@ -155,3 +155,20 @@ fn an_echo_stops_only_if_a_link_or_a_form_can_ask_for_it() {
     let echoes = project.findings().into_iter().filter(|it| it["rule"] == "xss");
     assert_eq!(echoes.map(|it| it["line"].as_u64()).collect::<Vec<_>>(), [Some(4)]);
 }
+
+#[test]
+fn a_helper_that_marks_json_as_safe_stops_unless_it_escapes_tags() {
+    let filter = "import json\nfrom django import template\nfrom django.utils.safestring import mark_safe\n\n\
+                  register = template.Library()\n\n\n@register.filter\ndef as_json(value):\n    return mark_safe(json.dumps(value))\n";
+    let helper = "const hbs = require('handlebars');\nhbs.registerHelper('json', (value) => {\n  \
+                  const text = JSON.stringify(value);\n  return new hbs.SafeString(text);\n});\n";
+    for (path, flawed) in [("shop/templatetags/data.py", filter), ("helpers.js", helper)] {
+        let project = Project::published(&[("app.py", APP)]);
+        project.commit(&[(path, flawed)]);
+        project.push().expect_stopped().expect_text("marks JSON as safe").expect_text("`json_script`");
+        let call = if flawed == filter { "replace" } else { "replaceAll" };
+        let mended = flawed.replace("dumps(value)", "dumps(value)ESCAPE").replace("ify(value)", "ify(value)ESCAPE");
+        project.commit(&[(path, &mended.replace("ESCAPE", &format!(".{call}('<', '\\\\u003c')")))]);
+        project.push().expect_status(0);
+    }
+}

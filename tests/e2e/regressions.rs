@@ -301,7 +301,7 @@ const LIST: &str = "\
 fetch('/files').then((answer) => answer.json()).then((files) => {
   for (const file of files) {
     const row = document.createElement('li');
-    row.textContent = file.name;
+    row.textContent = file.path;
     document.body.append(row);
   }
 });
@@ -331,25 +331,25 @@ def capture(bookmark):
 
 #[test]
 fn text_that_becomes_html_is_stopped() {
-    for html in ["row.innerHTML = file.name;", "const cell = `<b>${file.name}</b>`;\n    row.innerHTML = cell;"] {
-        expect_stopped_by("xss", push_edited("list.js", LIST, &[("row.textContent = file.name;", html)]));
+    for html in ["row.innerHTML = file.path;", "const cell = `<b>${file.path}</b>`;\n    row.innerHTML = cell;"] {
+        expect_stopped_by("xss", push_edited("list.js", LIST, &[("row.textContent = file.path;", html)]));
     }
 }
 
 #[test]
 fn text_that_becomes_escaped_or_other_html_is_quiet() {
     for html in [
-        "row.innerHTML = `<b>${escapeHtml(file.name)}</b>`;",
-        "file.name = escapeHtml(file.name);\n    row.innerHTML = file.name;",
+        "row.innerHTML = `<b>${escapeHtml(file.path)}</b>`;",
+        "file.path = escapeHtml(file.path);\n    row.innerHTML = file.path;",
         "row.innerHTML = '<b>A file</b>';",
     ] {
-        expect_quiet(push_edited("list.js", LIST, &[("row.textContent = file.name;", html)]));
+        expect_quiet(push_edited("list.js", LIST, &[("row.textContent = file.path;", html)]));
     }
 }
 
 #[test]
 fn text_that_becomes_html_from_an_unknown_call_stops_nothing() {
-    push_edited("list.js", LIST, &[("row.textContent = file.name;", "row.innerHTML = render(file);")])
+    push_edited("list.js", LIST, &[("row.textContent = file.path;", "row.innerHTML = render(file);")])
         .1
         .expect_status(0);
 }
@@ -447,8 +447,8 @@ fn a_sanitiser_of_a_field_or_in_a_script_is_lost_too() {
 
 #[test]
 fn a_defence_that_had_no_effect_may_go() {
-    let escaped = LIST.replace("= file.name", "= escapeHtml(file.name)");
-    expect_quiet(push_edited("list.js", &escaped, &[("escapeHtml(file.name)", "file.name")]));
+    let escaped = LIST.replace("= file.path", "= escapeHtml(file.path)");
+    expect_quiet(push_edited("list.js", &escaped, &[("escapeHtml(file.path)", "file.path")]));
     let listed =
         BACKUP.replace("job.database", "'--', shlex.quote(job.database)").replace("import sub", "import shlex, sub");
     expect_quiet(push_edited("backup.py", &listed, &[("shlex.quote(job.database)", "job.database")]));

@@ -69,8 +69,8 @@ impl<'a, 'e> Texts<'a, 'e> {
         if data.request == EDITED {
             return Some(Sign::Edited);
         }
-        let (lower, is_said) = (holder.to_ascii_lowercase(), WORDS.reply_text.matches(&field));
-        let is_own_words = (WORDS.reply.has(&lower) && is_said) || (WORDS.failure.has(&lower) && (is_said || WORDS.name_field.has(&field)));
+        let is_reply = [&WORDS.reply, &WORDS.failure].iter().any(|list| list.has(&holder.to_ascii_lowercase()));
+        let is_own_words = is_reply && WORDS.reply_text.matches(&field);
         if !words::names_text(&field) || is_own_words || WORDS.no_page_data.matches(&holder) {
             return None;
         }

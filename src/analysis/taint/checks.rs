@@ -9,6 +9,7 @@ use crate::analysis::domain::known::{Checked, Known};
 use crate::analysis::domain::label::{Label, Marks, Source};
 use crate::analysis::domain::piece::Piece;
 use crate::analysis::domain::value::{Args, Foreign, Truth, Value};
+use crate::analysis::facts::PageData;
 use crate::analysis::interp::{Machine, both};
 use crate::rules::models::rows::{Check, Outcome};
 use crate::rules::models::{Kinds, SinkKind};
@@ -108,7 +109,8 @@ pub fn note_incidental(machine: &mut Machine<impl WithTaint>) {
 
 /// After `body.id = Number(body.id)`, the field is whatever the new value is.
 pub(super) fn overwrite_input(machine: &mut Machine<impl WithTaint>, container: &Label, name: Name, value: &Value) {
-    let Some(source) = container.source.with_field(name) else { return };
+    let fetched = PageData::field_of(container, name).map(|field| field.source);
+    let Some(source) = fetched.or_else(|| container.source.with_field(name)) else { return };
     let inputs = || value.labels().iter().filter(|label| label.is_input());
     let proves = inputs().fold(Kinds::ALL, |all, label| all & label.cleared);
     let doubts = inputs()

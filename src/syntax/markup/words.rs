@@ -25,6 +25,7 @@ pub struct Words {
     pub reserved: List,
     pub writing_names: List,
     pub writing_calls: List,
+    pub mail_steps: List,
     pub formatting_calls: List,
     pub elements: List,
     pub rendering_options: List,
