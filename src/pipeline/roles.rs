@@ -84,13 +84,12 @@ impl<'a> Layout<'a> {
         for (whole, folder) in folders(path) {
             let is_any = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(folder));
             let is_url = is_routed && !folder.starts_with(['_', '.']) && folder != "tests";
+            let is_vendored = is_any(VENDORED_FOLDERS) || (is_served && names_library(folder));
             // A project may keep the tests of its package `shop` beside it, in `shop_tests`.
             let tested = whole.strip_suffix("_tests/").filter(|name| self.packages.contains(name));
             if (is_any(TEST_FOLDERS) && !is_url) || tested.is_some() {
                 return FileRole::Test;
-            } else if is_served && !is_url && names_library(folder) {
-                return FileRole::Vendored;
-            } else if is_any(VENDORED_FOLDERS) && !is_url && !self.applications.contains(whole) {
+            } else if is_vendored && !is_url && !self.applications.contains(whole) {
                 return FileRole::Vendored;
             } else if !is_url
                 && (is_any(GENERATED_FOLDERS)
