@@ -116,7 +116,8 @@ fn note_table(machine: &mut Machine, node: &Arc<Foreign>, args: &Args) {
     let (registrar, site) = (node.name(), machine.site);
     let package = node.chain().last().filter(|root| root.imported && WORDS.remote_package.matches(&root.step));
     if package.is_some_and(|root| machine.library().step(&[ROOT], root.step).is_empty()) && may_register(registrar) {
-        for (name, handler) in machine.heap.get(table).fields.to_vec().into_iter().filter(|(_, it)| it.is_function()) {
+        let functions = machine.heap.get(table).fields.iter().filter(|(_, it)| it.is_function()).cloned();
+        for (name, handler) in functions.collect::<Vec<_>>() {
             let form = Form::Procedure(Some(name));
             add(machine, Handover { registrar, is_own: false, form, handler, layers: Vec::new(), site });
         }
