@@ -240,3 +240,44 @@ fn a_role_that_stands_in_for_the_owner_elsewhere_needs_no_tie() {
     let body = format!("if (req.user.role !== 'foreman') return res.sendStatus(403);\n  {}", on_kiln("delete", ""));
     passes_in_silence(&[("schema.prisma", SCHEMA), ("app.js", &app)], &route("delete /kilns/:id", &body));
 }
+
+#[test]
+fn a_lookup_that_something_else_narrows_keeps_the_next_from_stopping() {
+    let files = [("schema.prisma", SCHEMA), ("app.js", APP)];
+    let removal = |first: &str| {
+        let body = format!("{first}\n  await prisma.firing.delete({{ where: {{ id: req.body.firingId }} }});");
+        route("post /discard", &body)
+    };
+    let finding = |filter: &str| {
+        format!(
+            "const kiln = await ownKiln(req, req.body.kilnId);
+  if (!(await prisma.firing.findFirst({{ where: {{ id: req.body.firingId, {filter} }} }}))) return res.sendStatus(404);"
+        )
+    };
+    stop(&files, &removal(&finding("")), "idor");
+    for filter in ["oven: kiln.id", "token: req.body.token", "userId: store.whoever()"] {
+        assert!(push_adding(&files, &removal(&finding(filter))).0.is_empty(), "{filter}");
+    }
+}
+
+#[test]
+fn a_hook_that_takes_no_callback_is_not_the_handler() {
+    let app = "\
+const app = require('fastify')();
+const prisma = new (require('@prisma/client').PrismaClient)();
+const preHandler = async (request, reply) => {
+  if (!request.user) return reply.status(401).send({ error: 'Who are you?' });
+};
+";
+    let removal = |filter: &str| {
+        format!(
+            "app.delete('/kilns/:id', {{ preHandler }}, async (request, reply) => {{
+  const kiln = await prisma.kiln.findUnique({{ where: {{ id: request.params.id }} }});
+  {filter}
+  reply.send(await prisma.kiln.delete({{ where: {{ id: request.params.id }} }}));\n}});"
+        )
+    };
+    let files = [("schema.prisma", SCHEMA), ("app.js", app)];
+    passes_in_silence(&files, &removal("if (kiln.userId !== request.user.id) return reply.status(403).send();"));
+    assert!(stop(&files, &removal(""), "idor").contains("deletes the kiln"));
+}

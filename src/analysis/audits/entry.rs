@@ -51,6 +51,11 @@ pub fn is_public_by_nature(point: &EntryPoint) -> bool {
     is_root || matches!(point.method.as_str(), "OPTIONS" | "HEAD" | "CLI") || words::names_public(&point.route)
 }
 
+/// Its name says that anyone may do it to another's record.
+pub fn is_reaction(point: &EntryPoint) -> bool {
+    point.route.trim_end_matches('/').rsplit(['/', '.']).next().is_some_and(|last| WORDS.reaction.matches(last))
+}
+
 fn is_signed(program: &Program, run: &EntryFacts) -> bool {
     let verifies = |name: &str| WORDS.signature.matches(name) && WORDS.verifying.matches(name);
     // SAML's assertion consumer service.

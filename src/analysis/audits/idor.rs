@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::describe;
+use super::entry::is_reaction;
 use super::idor_flaw::{neglected_test, untied_flaw};
 use super::missing_authentication::takes_credential;
 use super::ownership::{Owners, Ownership};
@@ -251,7 +252,6 @@ impl Case<'_, '_> {
     /// What keeps the finding short of certain, however the other routes treat the resource.
     fn obstacle(&self) -> Option<String> {
         let (used, resource) = (self.used, self.used.resource);
-        let last = used.entry.point.route.trim_end_matches('/').rsplit(['/', '.']).next().unwrap_or_default();
         let is_account = self.owners.schema.is_account(&resource);
         // What a route passes before it ties the record by itself is not what ties it.
         let is_beside_tie = |demand: &Demand| {
@@ -271,6 +271,9 @@ impl Case<'_, '_> {
                 "whether this route really makes that query, since only a name leads to it".to_owned()
             }
             _ if used.entry.run.seen.starved => "whether a call that a limit cut off ties it to the caller".to_owned(),
+            _ if used.entry.run.seen.never_serves && used.act == Act::Reads && used.profile.changes => {
+                "whether the rest of the handler, which it could not follow, ties it to the caller".to_owned()
+            }
             _ if used.entry.signed => "whether the signature or token that it checks covers that record".to_owned(),
             _ if !self.is_plain() => format!("whether that value picks somebody else's {resource}"),
             _ if used.act == Act::Links && used.access.form.is_some() && used.access.effect == Effect::Update => {
@@ -281,7 +284,7 @@ impl Case<'_, '_> {
                 "whether every user may see another's account".to_owned()
             }
             _ if used.act == Act::Claims && self.owners.is_membership(&resource) => "who may add members".to_owned(),
-            _ if WORDS.reaction.matches(last) || self.only_keeps_count() => {
+            _ if is_reaction(&used.entry.point) || self.only_keeps_count() => {
                 format!("whether anyone may do that to any {resource}")
             }
             _ => return None,

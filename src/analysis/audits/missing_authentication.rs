@@ -1,7 +1,7 @@
 //! A route that is open to anyone, where its peers ask who the caller is.
 
 use super::circles::Circle;
-use super::entry::{Entry, looks_up_credential};
+use super::entry::{Entry, is_reaction, looks_up_credential};
 use super::missing_guard::{AUTHENTICATION, Difference, Lack, may_guard_itself, resources};
 use super::ownership::Owners;
 use super::profile::Profile;
@@ -51,8 +51,11 @@ pub fn unauthenticated<'p, 'e>(
     }
     let is_for_administrators = entry.point.handler.path.rsplit('/').take(2).any(|it| WORDS.admin_area.matches(it));
     let is_shown_already = !stores && open.iter().any(|other| !resources(other).is_disjoint(&data));
+    let mut keys = own.work.iter().flat_map(|access| access.keys()).filter_map(|key| key.last_field()).peekable();
+    let is_by_secret = keys.peek().is_some() && keys.all(|key| WORDS.unguessable.matches(&key));
     let is_clean = |open: usize| match circle {
         _ if is_shown_already && open > 0 => false,
+        _ if is_by_secret || is_reaction(&entry.point) => false,
         _ if may_guard || is_idle || seen.looks_for_caller || takes_credential(entry) || entry.signed => false,
         Circle::Router(_) | Circle::File(..) if open == 0 => count >= 2 && (shares_data || own.changes || count >= 3),
         Circle::Router(_) | Circle::File(..) => count >= 8 * open && (shares_data || stores),

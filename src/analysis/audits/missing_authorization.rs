@@ -149,9 +149,10 @@ pub fn lacks_hurdle<'p, 'e>(own: &Profile, circle: &Circle, peers: &[&'p Profile
         return None;
     }
     let (count, is_understood) = (guarded.len(), demand.kind.is_some());
-    // A class that tests the object has none to test on a route that makes one.
+    // A route that makes an object has none to test.
+    let makes_one = is_about_object && own.work.iter().any(|access| access.effect == Effect::Create);
     let depth = |it: &Profile| parameters(&it.entry.point.route).count();
-    let is_of_collection = own.has(demand.name) && guarded.iter().all(|other| depth(other) > depth(own));
+    let is_of_collection = (makes_one || own.has(demand.name)) && guarded.iter().all(|other| depth(other) > depth(own));
     let is_clean = |open: usize| {
         let is_wide = matches!(circle, Circle::Application(_) | Circle::Listing(_) | Circle::Deleting);
         let does_work = own.changes || takes_id(own);

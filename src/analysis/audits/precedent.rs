@@ -56,7 +56,8 @@ pub fn confine_roles(uses: &mut [Use], owners: &Owners) {
     let class = |used: &Use| usize::from(used.profile.is_for_administrators());
     let counts_here = |used: &&Use| {
         // In "the owner or an administrator", the tie is not the administrator's.
-        let is_either = used.profile.overriding_roles().next().is_some();
+        let is_either =
+            used.profile.roles.iter().all(|role| !role.everywhere) && used.profile.overriding_roles().next().is_some();
         used.key.is_some()
             && used.profile.has_role()
             && !is_either

@@ -26,7 +26,10 @@ pub fn taken_ids<'e>(entry: &'e Entry, given: impl Iterator<Item = &'e Source>) 
         ids_behind(&seen.accesses, subject, 3, &mut checked);
     }
     let mut ids: Vec<TakenId> = Vec::new();
-    let own = seen.accesses.iter().filter(|access| access.in_handler).flat_map(|it| it.filter.iter().chain(&it.data));
+    let own = seen.accesses.iter().filter(|access| access.in_handler);
+    // What a read stores is only a note of it.
+    let stores = !["GET", "QUERY"].contains(&entry.point.method.as_str());
+    let own = own.flat_map(|it| it.filter.iter().chain(it.data.iter().filter(move |_| stores)));
     let used = own.map(|(_, label)| label).chain(seen.flows.iter().map(|flow| &flow.label)).map(|label| label.source);
     for source in checked.iter().chain(&seen.ids_handed_on).copied().chain(used.filter(is_chosen_input)) {
         let Some(names) = named_by(entry, &source) else { continue };

@@ -199,7 +199,10 @@ impl<'e> Judge<'e> {
 
     fn act(&self) -> Act {
         let is_led_here = |other: &&Access| {
+            // To take a user off a record's list is to change that record.
+            let is_of_another = |(_, it): &Column| it.source.record().is_some_and(|other| other as usize != self.index);
             other.effect != Effect::Create
+                && !(WORDS.principal.matches(&self.resource) && other.filter.iter().any(is_of_another))
                 && other.filter.iter().any(|(_, it)| it.source.record() == Some(self.index as u32))
         };
         let later = self.accesses[self.index + 1..].iter().filter(is_led_here);
@@ -276,9 +279,25 @@ impl<'e> Judge<'e> {
                 self.accesses.iter().filter(|it| it.keys().any(|other| other == *key)).find_map(|it| it.compared_at)
             })
             .or_else(|| self.guards.iter().find(tests_namesake).map(|guard| guard.at.site))
-            .or_else(|| {
-                self.accesses.iter().find(|it| it.names_owner && it.keys().any(|it| it == *key)).map(|it| it.at.site)
-            })
+            .or_else(|| self.narrower_lookup(key))
+    }
+
+    /// A query by the same key that an owner, a secret or a tied parent narrows too.
+    fn narrower_lookup(&self, key: &Source) -> Option<Site> {
+        let names_unchosen_owner = |(column, label): &Column| {
+            label.source.record().is_some()
+                && column.is_some_and(|column| WORDS.personal_owner.is_meant_by(&column))
+                && !is_chosen(self.accesses, &label.source, 3)
+        };
+        let is_narrower = |(at, other): &(usize, &Access)| {
+            let is_vouched = || {
+                other.filter.iter().any(|it| it.1.is_input() && is_secret(it))
+                    || tie_to_caller(self.accesses, *at, &self.guards, None).is_some()
+            };
+            other.names_owner || other.filter.iter().any(names_unchosen_owner) || (*at < self.index && is_vouched())
+        };
+        let mut alike = self.accesses.iter().enumerate().filter(|(_, other)| other.keys().any(|other| other == *key));
+        alike.find(is_narrower).map(|(_, other)| other.at.site)
     }
 
     /// In "an administrator, or a member of this project", the role is only one way in.

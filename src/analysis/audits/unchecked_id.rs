@@ -2,6 +2,7 @@
 
 use super::circles::Circle;
 use super::describe;
+use super::entry::is_reaction;
 use super::missing_guard::{Difference, Lack};
 use super::ownership::Owners;
 use super::profile::{Demand, Profile};
@@ -15,7 +16,7 @@ pub fn lacks_tie<'p, 'e>(
     owners: &Owners,
 ) -> Option<Difference<'p, 'e>> {
     let Circle::Id(thing) = circle else { return None };
-    let (id, route) = (own.id_naming(thing)?, &own.entry.point.route);
+    let id = own.id_naming(thing)?;
     let is_person = owners.schema.is_account(thing) || WORDS.principal.matches(thing);
     if may_check(own) || is_for_administrators(own) || own.reads_only_for_all(owners) || (is_person && !own.changes) {
         return None;
@@ -31,12 +32,15 @@ pub fn lacks_tie<'p, 'e>(
     open.retain(|other| other.changes == own.changes && !may_check(other));
     let (count, sure) = (guarded.len(), guarded.iter().filter(|it| checks(it)).count());
     let is_alike = guarded.iter().filter(|it| it.changes == own.changes).count() >= 2;
-    let is_reaction =
-        route.trim_end_matches('/').rsplit(['/', '.']).next().is_some_and(|it| WORDS.reaction.matches(it));
     // To comment on a post is not to change it.
     let only_refers = own.changes && own.uses_caller && !guarded.iter().any(|it| !it.changes);
     let is_clean = |open: usize| {
-        (sure >= 3 || count >= 5) && open * 4 <= count && is_alike && !is_reaction && !only_refers && !own.entry.signed
+        (sure >= 3 || count >= 5)
+            && open * 4 <= count
+            && is_alike
+            && !is_reaction(&own.entry.point)
+            && !only_refers
+            && !own.entry.signed
     };
     let example = guarded.iter().flat_map(|it| &it.demands).find(|it| it.is_firm && !it.subjects.is_empty());
     let lack = Lack {
@@ -63,5 +67,5 @@ fn may_check(profile: &Profile) -> bool {
         || !seen.consulted.is_empty()
         || profile.ids.iter().any(|id| id.is_checked)
         || profile.unknown_demands().next().is_some()
-        || profile.work.iter().any(|it| it.is_limited_to_caller() || it.compared_at.is_some())
+        || profile.work.iter().any(|it| it.is_limited_to_caller() || it.compared_at.is_some() || it.is_handed_on)
 }

@@ -98,6 +98,8 @@ pub struct Seen {
     pub(in crate::analysis) exemption: Exemption,
     /// The handler asks whether anyone is signed in, whatever comes of it.
     pub looks_for_caller: bool,
+    /// bugb saw the handler only throw or refuse, so it may have stopped following it too soon.
+    pub never_serves: bool,
     /// The handler reads a part of the request.
     pub reads_input: bool,
     /// The functions whose bodies it read.

@@ -152,13 +152,14 @@ fn run(world: &World, machine: &mut Machine, plan: Plan, passed: usize) -> Entry
         Target::Opaque => {}
     }
     let (guards, was_entered) = (access::guards_of_run(machine), machine.journal.at_start.is_some());
+    let never_serves = was_entered && machine.handler.is_some() && machine.journal.at_end.is_none();
     let after_errors = run_error_handlers(machine, world, &plan);
     let mut seen = take_seen_with_pages(machine, &plan);
     if matches!(plan.target, Target::Page { .. }) {
         set_apart(&mut seen, plan.registration);
     }
     seen.take_flows_of(after_errors);
-    seen.ids = machine.deeds.ids();
+    (seen.ids, seen.never_serves) = (machine.deeds.ids(), never_serves);
     let conduct = match plan.style.kind {
         EntryKind::Http => machine.deeds.conduct(machine.program, &seen, (!was_entered).then_some(plan.handler)).into(),
         _ => Arc::new(machine.deeds.contacts_alone(&seen)),
