@@ -281,3 +281,34 @@ const preHandler = async (request, reply) => {
     passes_in_silence(&files, &removal("if (kiln.userId !== request.user.id) return reply.status(403).send();"));
     assert!(stop(&files, &removal(""), "idor").contains("deletes the kiln"));
 }
+
+#[test]
+fn a_route_must_not_act_for_whichever_user_it_is_told() {
+    let app = APP.to_owned() + &route("get /kilns/:id", &on_kiln("findFirst", "userId: req.user.id"));
+    let files = [("schema.prisma", SCHEMA), ("app.js", &app)];
+    let saving = route("put /aprons/:userId", "await store.overwrite(req.params.userId, req.body);");
+    assert!(stop(&files, &saving, "idor").contains("acts for whichever user"));
+    let listing =
+        |user: &str| format!("res.json(await prisma.firing.findMany({{ where: {{ userId: req.{user} }} }}));");
+    stop(&files, &open_route("get /firings", &listing("query.userId")), "idor");
+    assert!(push_adding(&files, &route("get /potters/:userId/firings", &listing("params.userId"))).0.is_empty());
+    let checked =
+        saving.replace("  await", "  if (req.params.userId !== req.user.id) return res.sendStatus(403);\n  await");
+    passes_in_silence(&files, &checked);
+    let shared = APP.to_owned() + &route("get /hours", "store.hours(req.query.day);");
+    assert!(push_adding(&[("app.js", &shared)], &saving).0.is_empty());
+}
+
+#[test]
+fn a_guard_must_not_be_given_less_to_ask_for() {
+    let app = APP.to_owned()
+        + "function requireRole(req, least) {
+  if (!store.ranks(req.user, least)) throw Object.assign(new Error(), { status: 403 });
+}
+" + &route("post /fire", "requireRole(req, 'stoker');\n  await store.fire(req.body);")
+        + &route("post /price", "requireRole(req, 'prices:write');\n  await store.price(req.body);");
+    let files = [("app.js", app.as_str())];
+    stops_saying(rewriting(&files, "'stoker'", "'viewer'"), "now passes only `requireRole(viewer)`");
+    stops_saying(rewriting(&files, "prices:write", "prices:read"), "now passes only");
+    assert!(rewriting(&files, "'stoker'", "'fireman'").0.is_empty());
+}

@@ -213,8 +213,7 @@ pub(super) fn discard(machine: &mut Machine<impl WithAccess>, value: &Value) {
             let guard = truth.yes.as_ref().and_then(|yes| yes.guards.last());
             // A call that refuses by itself has had its say, whatever it returns.
             let is_its_own = |held: &Passed| {
-                held.everywhere
-                    && guard.is_some_and(|guard| guard.kind == held.kind)
+                guard.is_some_and(|guard| held.kind > guard.kind || (held.kind == guard.kind && held.everywhere))
                     && activations(&held.at.stack).any(|call| call.call == machine.site)
             };
             if truth.no.is_some() && is_named_check(machine, guard) && !machine.known.guards.iter().any(is_its_own) {

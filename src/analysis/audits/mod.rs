@@ -17,6 +17,7 @@ mod lesser;
 mod missing_authentication;
 mod missing_authorization;
 pub mod missing_guard;
+mod named_user;
 mod neglected_guard;
 mod new_routes;
 mod own_rows;

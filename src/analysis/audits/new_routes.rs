@@ -23,6 +23,8 @@ const ASK: &str =
 pub struct Habits {
     /// Some route asks who the caller is.
     has_guards: bool,
+    /// Some route asks for a role or keeps to the caller's own records.
+    pub tells_users_apart: bool,
     /// Some signed-in routes that serve all callers alike, if none that takes an id keeps them apart.
     sharing: Vec<String>,
 }
@@ -38,7 +40,8 @@ impl Habits {
             () => signed_in().filter(|it| it.entry.run.seen.work > 0 || id_of(it).is_some()).collect(),
         };
         let sharing = sharing.iter().take(Limit::Peers.most()).map(|it| it.entry.point.label());
-        Self { has_guards: signed_in().next().is_some(), sharing: sharing.collect() }
+        let tells_users_apart = signed_in().any(|it| it.has_role() || keeps_apart(it));
+        Self { has_guards: signed_in().next().is_some(), tells_users_apart, sharing: sharing.collect() }
     }
 
     /// The routes that are as open as this one, where that is the rule around it.

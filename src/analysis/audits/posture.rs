@@ -10,7 +10,7 @@ use super::{describe, guard_digest};
 use crate::analysis::domain::digest;
 use crate::analysis::domain::label::{FunctionRef, Origin, Source, activations};
 use crate::analysis::facts::{Access, Hurdle, Seen, is_chosen_input, normal_name};
-use crate::analysis::output::{Listing, Obstacle, Posture};
+use crate::analysis::output::{Input, InputKind, Listing, Obstacle, Posture};
 use crate::analysis::program::{Program, tree};
 use crate::rules::models::access::Effect;
 use crate::syntax::ir::{Expr, Variable};
@@ -39,6 +39,8 @@ pub(super) fn posture(program: &Program, entry: &Entry) -> Posture {
     let own = || seen.accesses.iter().filter(|access| access.in_handler);
     let used = own().flat_map(|access| access.filter.iter().chain(&access.data)).map(|(_, label)| label.source);
     let tested = entry.run.guards.iter().filter(|guard| guard.tested.is_some());
+    let login_parts =
+        [InputKind::Header, InputKind::Cookie].map(|kind| describe::shape(&Input { kind, fields: Vec::new() }));
     Posture {
         followed: !seen.starved,
         has_code: entry.run.declared.function.is_some(),
@@ -58,7 +60,10 @@ pub(super) fn posture(program: &Program, entry: &Entry) -> Posture {
             .map(|it| calls_in(program, it))
             .unwrap_or_default(),
         keys: keys_of(seen, used.chain(seen.flows.iter().map(|flow| flow.label.source))),
-        checked: keys_of(seen, tested.flat_map(|guard| guard.subjects.iter().copied())),
+        checked: keys_of(seen, tested.flat_map(|guard| guard.subjects.iter().copied()))
+            .into_iter()
+            .filter(|key| !login_parts.iter().any(|part| key.starts_with(part)))
+            .collect(),
         detours: seen.detours.iter().filter_map(|detour| detour_flaw(program, entry, detour)).collect(),
         listings: own().filter_map(|access| listing(program, access)).collect(),
         code: entry.run.declared.function.map_or(0, |handler| tree::digest(program.function(handler).body())),

@@ -9,6 +9,7 @@ use super::entry::is_public_by_nature;
 use super::missing_authentication::{takes_credential, unauthenticated};
 use super::missing_authorization::{lacks_hurdle, only_reads_permitted, unauthorised};
 use super::missing_guard::{Difference, Grade, unlike_peers};
+use super::named_user::acts_for_named_user;
 use super::neglected_guard::neglected_guard;
 use super::new_routes::{Habits, open_store, question_about};
 use super::ownership::Owners;
@@ -31,7 +32,8 @@ pub fn gather(program: &Program, profiles: &[Profile], owners: &Owners, analysis
             let around = circles.around(at);
             let found = compared(program, profile, &around, owners);
             let is_certain = matches!(found, Some((Some(_), None)));
-            if let Some(flaw) = open_store(program, profile, &habits).filter(|_| !is_certain) {
+            let for_another = || acts_for_named_user(program, profile, owners).filter(|_| habits.tells_users_apart);
+            if let Some(flaw) = open_store(program, profile, &habits).or_else(for_another).filter(|_| !is_certain) {
                 let witnesses = Some(Witnesses::default());
                 let newcomer = Newcomer { flaw, needs_new_route: true, witnesses, answered_by: Vec::new() };
                 return (found.and_then(|(flaw, _)| flaw), Some(newcomer));

@@ -53,11 +53,12 @@ pub fn lacks_tie<'p, 'e>(
     Difference::of(lack, circle, guarded, open, is_clean)
 }
 
-fn is_for_administrators(profile: &Profile) -> bool {
+pub fn is_for_administrators(profile: &Profile) -> bool {
     profile.is_for_administrators() || WORDS.admin_area.matches(&profile.entry.point.route)
 }
 
-fn may_check(profile: &Profile) -> bool {
+/// Something that it does may tie an id to the caller.
+pub fn may_check(profile: &Profile) -> bool {
     let seen = &profile.entry.run.seen;
     // Middleware that can refuse has loaded a record by an id.
     let loads = seen.accesses.iter().any(|it| !it.in_handler && it.keys().any(|key| is_chosen_input(&key)));

@@ -74,7 +74,8 @@ impl Change<'_> {
         let guards = Guards(*self);
         let loss = lost(&guards).map(|(had, doubt)| self.loss(had, doubt));
         let weakening = guards.effective().find_map(|had| self.weakening(had));
-        let found = [loss, self.lost_hurdle(), self.opened_detour(), self.lost_scope(), weakening];
+        let found =
+            [loss, self.lost_hurdle(), self.opened_detour(), self.lost_scope(), self.lowered_demand(), weakening];
         found.into_iter().flatten().rev().max_by_key(|flaw| flaw.confidence)
     }
 
@@ -88,6 +89,16 @@ impl Change<'_> {
         let is_work = |call: &&String| self.was.obstacles.iter().all(|hurdle| hurdle.name != **call);
         let mut had = self.was.calls.iter().filter(is_work);
         had.clone().count() >= 2 && !had.any(|call| self.now.calls.contains(call)) && self.now.calls.len() < 2
+    }
+
+    /// The handler is as it was, and all that could refuse the caller still can.
+    fn keeps_its_hurdles(&self) -> bool {
+        let is_kept = |old: &Obstacle| self.now.obstacles.iter().any(|new| new.label == old.label && new.is_sure());
+        let mut had = self.was.obstacles.iter().filter(|old| old.is_outermost).peekable();
+        self.now.code == self.was.code
+            && self.now.denials >= self.was.denials
+            && had.peek().is_some()
+            && had.all(is_kept)
     }
 
     fn hurdle_of(&self, had: &Guard) -> Option<&Obstacle> {
@@ -118,6 +129,8 @@ impl Change<'_> {
         match had.kind {
             // It guarded one of several things that the route did.
             _ if !had.on_every_path && !self.keeps_its_work() => false,
+            // The request named no object, so a login was misread.
+            GuardKind::Object if self.was.checked.is_empty() && self.keeps_its_hurdles() => false,
             _ if self.new.guards.is_empty() => true,
             // What is left was there before, and lets some callers by.
             GuardKind::Authentication => {
@@ -228,7 +241,12 @@ impl Change<'_> {
             return None;
         }
         let successor = self.replacements().find(|guard| guard.kind != GuardKind::Role || !is_as_strict(guard));
+        let is_applied_as_before = self.hurdle_of(had).is_some_and(|old| {
+            self.now.obstacles.iter().any(|new| new.label == old.label && new.is_sure() && new.label != new.name)
+        });
         let now = match successor {
+            // The same role is still named, and its test now looks at the object too.
+            Some(guard) if guard.kind == GuardKind::Object && is_applied_as_before => return None,
             Some(guard) => format!("{}, which bugb cannot show to be as strict", demand(guard)),
             None if had.on_every_path && roles().any(is_as_strict) => "it only on some paths".to_owned(),
             None => return None,

@@ -8,11 +8,11 @@
 mod changed_file;
 mod comparison;
 mod functions;
+mod loosened;
 mod losses;
 mod lost_checks;
 mod lost_guards;
 mod lost_hurdles;
-mod lost_ties;
 mod newcomers;
 mod outline;
 mod own_passages;

@@ -44,8 +44,12 @@ pub(super) fn add_newcomers(tip: &Analysis, bases: &[&Analysis], flaws: &mut Vec
         }
         let is_here = |other: &Flaw| other.entry.handler == entry.handler && other.entry.label() == entry.label();
         if is_added && witnesses.as_ref().is_some_and(|witnesses| witnesses.are_no_excuse(&added)) {
-            flaws.retain(|other| !(is_here(other) && other.is_like(flaw)));
-            flaws.push(Flaw { confidence: Confidence::High, ..flaw.clone() });
+            // One that names no input says less than any other of its rule.
+            let says_as_much = |other: &Flaw| is_here(other) && other.rule == flaw.rule && flaw.input.is_none();
+            if !flaws.iter().any(|other| says_as_much(other) && other.confidence == Confidence::High) {
+                flaws.retain(|other| !(says_as_much(other) || (is_here(other) && other.is_like(flaw))));
+                flaws.push(Flaw { confidence: Confidence::High, ..flaw.clone() });
+            }
         } else if !flaws.iter().any(|other| is_here(other) && (other.is_about_access() || other.rule == flaw.rule)) {
             flaws.push(flaw.clone());
         }
