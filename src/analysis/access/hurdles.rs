@@ -234,9 +234,10 @@ pub(super) fn note_unread_call(machine: &mut Machine<impl WithAccess>, name: Nam
             machine.access.accesses[index as usize].is_handed_on = true;
         }
     }
-    // A library's permission finds the caller by itself.
-    if !has_caller && !args.receiver.may_hold_labels() && words::names_permission(name) {
-        machine.access.consulted.extend(sources().filter(|it| it.record().is_some()).map(|it| (machine.site, *it)));
+    // A permission finds the caller by itself.
+    if !has_caller && words::names_permission(name) && (!args.receiver.may_hold_labels() || words::names_gate(name)) {
+        let given = sources().chain(args.receiver.labels().iter().map(|label| &label.source));
+        machine.access.consulted.extend(given.filter(|it| it.record().is_some()).map(|it| (machine.site, *it)));
     }
     let is_request_or_caller = |value: &Value| match value.labels() {
         [] => value.foreigns().any(|node| node.live && node.parent.as_ref().is_none_or(|it| it.parent.is_none())),

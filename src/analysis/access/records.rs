@@ -194,7 +194,14 @@ pub(super) fn column_condition(
 ) -> Option<Value> {
     column.labels().iter().for_each(|label| note_if_published(machine, label));
     for (one, other) in [(column, key), (key, column)] {
-        let is_caller = one.labels().iter().any(|label| label.source.origin == Origin::Identity);
+        // Another record's owner or tenant may stand for the caller.
+        let is_peer = |label: &Label| {
+            let is_owner =
+                |it: &Label| it.source.record().and(it.source.last_field()).is_some_and(|it| words::names_owner(&it));
+            other.labels().first().is_some_and(|it| it.source.origin != label.source.origin && is_owner(it))
+                && is_owner(label)
+        };
+        let is_caller = one.labels().iter().any(|label| label.source.origin == Origin::Identity || is_peer(label));
         for index in other.labels().iter().filter(|_| is_caller).filter_map(|label| label.source.record()) {
             let access = &mut machine.access.accesses[index as usize];
             if access.effect == Effect::Read {

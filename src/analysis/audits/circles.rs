@@ -124,7 +124,7 @@ fn circles_of(profile: &Profile) -> Vec<Circle> {
             .filter(|name| !name.is_empty() && !WORDS.page_parameter.matches(name))
             .map(Circle::Parameter),
     );
-    circles.extend(profile.ids.iter().map(|id| Circle::Id(id.names.clone())));
+    circles.extend(profile.ids.iter().filter(|id| id.is_used).map(|id| Circle::Id(id.names.clone())));
     let accesses = &profile.entry.run.seen.accesses;
     let writes = profile.changes && profile.work.iter().any(|access| access.effect != Effect::Read);
     for access in &profile.work {

@@ -53,7 +53,12 @@ pub fn is_public_by_nature(point: &EntryPoint) -> bool {
 
 /// Its name says that anyone may do it to another's record.
 pub fn is_reaction(point: &EntryPoint) -> bool {
-    point.route.trim_end_matches('/').rsplit(['/', '.']).next().is_some_and(|last| WORDS.reaction.matches(last))
+    point
+        .route
+        .trim_end_matches('/')
+        .rsplit(['/', '.'])
+        .next()
+        .is_some_and(|last| WORDS.reaction.matches(last) && !WORDS.quota.matches(last))
 }
 
 fn is_signed(program: &Program, run: &EntryFacts) -> bool {

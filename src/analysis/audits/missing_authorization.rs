@@ -152,7 +152,10 @@ pub fn lacks_hurdle<'p, 'e>(own: &Profile, circle: &Circle, peers: &[&'p Profile
     // A route that makes an object has none to test.
     let makes_one = is_about_object && own.work.iter().any(|access| access.effect == Effect::Create);
     let depth = |it: &Profile| parameters(&it.entry.point.route).count();
-    let is_of_collection = (makes_one || own.has(demand.name)) && guarded.iter().all(|other| depth(other) > depth(own));
+    let is_its_member =
+        |other: &&Profile| depth(other) > depth(own) && other.entry.point.route.starts_with(&own.entry.point.route);
+    let is_of_collection = (own.has(demand.name) && guarded.iter().any(is_its_member))
+        || (makes_one && guarded.iter().all(|other| depth(other) > depth(own)));
     let is_clean = |open: usize| {
         let is_wide = matches!(circle, Circle::Application(_) | Circle::Listing(_) | Circle::Deleting);
         let does_work = own.changes || takes_id(own);

@@ -23,7 +23,8 @@ pub fn acts_for_named_user(program: &Program, own: &Profile, owners: &Owners) ->
         return None;
     }
     let by_user = || own.work.iter().filter(|access| access.keys().any(|key| key == id.source));
-    let changes = ["PUT", "PATCH", "DELETE"].contains(&own.entry.point.method.as_str())
+    let does_work = id.is_used || own.entry.point.conduct.change.is_some();
+    let changes = (does_work && ["PUT", "PATCH", "DELETE"].contains(&own.entry.point.method.as_str()))
         || (own.changes && by_user().any(|access| access.effect >= Effect::Update));
     let is_private = |access: &Access| {
         let resource = access.resource.unwrap_or_default();
@@ -35,8 +36,7 @@ pub fn acts_for_named_user(program: &Program, own: &Profile, owners: &Owners) ->
             && columns.any(|column| owners.is_owner_column(&resource, &column))
     };
     // A user in the path is the subject of a page, which others may be meant to see.
-    let says_who_calls = id.source.input() != Some(InputKind::Path)
-        && own.work.iter().all(|it| !it.filter.is_empty() || it.effect == Effect::Create);
+    let says_who_calls = id.source.input() != Some(InputKind::Path);
     if !changes && !(says_who_calls && by_user().any(|access| is_private(access))) {
         return None;
     }

@@ -76,7 +76,7 @@ impl<'e> Profile<'e> {
     }
 
     pub fn id_naming(&self, name: &str) -> Option<&TakenId> {
-        self.ids.iter().find(|id| id.names == name)
+        self.ids.iter().find(|id| id.is_used && id.names == name)
     }
 
     pub fn has_login(&self) -> bool {

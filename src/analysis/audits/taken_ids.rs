@@ -14,9 +14,11 @@ pub struct TakenId {
     pub names: String,
     pub source: Source,
     pub is_checked: bool,
+    /// bugb has seen where it goes.
+    pub is_used: bool,
 }
 
-/// Those that it checks or uses. `given` is what the route's hurdles are given.
+/// Those that it checks or uses, and those of its path. `given` is what the route's hurdles are given.
 pub fn taken_ids<'e>(entry: &'e Entry, given: impl Iterator<Item = &'e Source>) -> Vec<TakenId> {
     let (seen, mut checked) = (&entry.run.seen, Vec::new());
     let tested = entry.run.guards.iter().filter(|guard| guard.tested.is_some()).flat_map(|guard| &guard.subjects);
@@ -31,12 +33,14 @@ pub fn taken_ids<'e>(entry: &'e Entry, given: impl Iterator<Item = &'e Source>) 
     let stores = !["GET", "QUERY"].contains(&entry.point.method.as_str());
     let own = own.flat_map(|it| it.filter.iter().chain(it.data.iter().filter(move |_| stores)));
     let used = own.map(|(_, label)| label).chain(seen.flows.iter().map(|flow| &flow.label)).map(|label| label.source);
-    for source in checked.iter().chain(&seen.ids_handed_on).copied().chain(used.filter(is_chosen_input)) {
+    let used = checked.iter().chain(&seen.ids_handed_on).copied().chain(used.filter(is_chosen_input));
+    let in_path = seen.ids.iter().copied().filter(|id| id.input() == Some(InputKind::Path));
+    for (source, is_used) in used.map(|id| (id, true)).chain(in_path.map(|id| (id, false))) {
         let Some(names) = named_by(entry, &source) else { continue };
         let (is_checked, has_room) = (checked.contains(&source), ids.len() < Limit::TakenIds.most());
         match ids.iter_mut().find(|known| known.names == names) {
             Some(known) => known.is_checked |= is_checked,
-            None => ids.extend(has_room.then_some(TakenId { names, source, is_checked })),
+            None => ids.extend(has_room.then_some(TakenId { names, source, is_checked, is_used })),
         }
     }
     ids

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
+use crate::analysis::DoubtKind;
 use crate::analysis::limits::Limit;
 use crate::analysis::newcomer::{Newcomer, Witnesses};
 use crate::analysis::output::{Analysis, Confidence, EntryPoint, Flaw, Strength};
@@ -21,6 +22,14 @@ pub(super) fn add_newcomers(tip: &Analysis, bases: &[&Analysis], flaws: &mut Vec
     }
     let ported: FxHashSet<_> = bases.iter().flat_map(|base| ported_routes(tip, base)).collect();
     added.retain(|label| !ported.contains(label));
+    for flaw in
+        flaws.iter_mut().filter(|it| it.rule == "idor" && it.input.is_some() && it.confidence == Confidence::High)
+    {
+        if !ported.is_empty() && ported.contains(&flaw.entry.label()) {
+            let why = format!("{} takes the place of a route that left such a record open too", flaw.entry.label());
+            *flaw = flaw.clone().doubted(DoubtKind::Inherited, why);
+        }
+    }
     let known: Vec<_> = bases
         .iter()
         .flat_map(|base| {

@@ -23,7 +23,7 @@ pub(super) fn look_up(machine: &mut Machine, row: &Lookup, args: &Args) -> Optio
         Some(from) => machine.nested(|machine| Some(call_method(machine, view, from)))?,
         None => args.values().last()?.clone(),
     };
-    if record.labels().iter().all(|label| label.source.record().is_none()) {
+    if record.labels().iter().all(|label| label.is_input()) {
         // The view's permissions judge the record, even if bugb lost track of the query for it.
         let key = key_of(machine)?;
         let chosen = record.with_labels([named_input(machine, InputKind::Path, key, None).inert()]);
