@@ -255,7 +255,7 @@ fn a_lookup_that_something_else_narrows_keeps_the_next_from_stopping() {
         )
     };
     stop(&files, &removal(&finding("")), "idor");
-    for filter in ["oven: kiln.id", "token: req.body.token", "userId: store.whoever()"] {
+    for filter in ["oven: kiln.id", "token: String(req.body.token)", "userId: store.whoever()"] {
         assert!(push_adding(&files, &removal(&finding(filter))).0.is_empty(), "{filter}");
     }
 }

@@ -35,13 +35,13 @@ impl Change<'_> {
 
     /// A hurdle is now given a role that every account has, or on a route that makes changes, a reader's permission.
     pub(super) fn lowered_demand(&self) -> Option<Flaw> {
-        let is_read = ["GET", "HEAD", "QUERY"].contains(&self.new.method.as_str());
+        let changes = ["POST", "PUT", "PATCH", "DELETE", "MUTATION"].contains(&self.new.method.as_str());
         let admits_all = |it: &Obstacle| it.arguments().any(words::names_ordinary_role);
         let has = |it: &Obstacle, list: &List| it.arguments().any(|argument| list.matches(argument));
         let is_lower = |had: &Obstacle, now: &Obstacle| {
             let only_reads = has(now, &WORDS.read_permission) && !has(now, &WORDS.write_permission);
             (admits_all(now) && !admits_all(had) && had.arguments().next().is_some() && names_role(now))
-                || (!is_read && only_reads && has(had, &WORDS.write_permission))
+                || (changes && only_reads && has(had, &WORDS.write_permission))
         };
         let (had, now) = only_in(self.was, self.now).find_map(|had| {
             Some((had, only_in(self.now, self.was).find(|now| now.name == had.name && is_lower(had, now))?))
