@@ -37,7 +37,8 @@ pub fn acts_for_named_user(program: &Program, own: &Profile, owners: &Owners) ->
     };
     // A user in the path is the subject of a page, which others may be meant to see.
     let says_who_calls = id.source.input() != Some(InputKind::Path);
-    if !changes && !(says_who_calls && by_user().any(|access| is_private(access))) {
+    let reads_own = says_who_calls && by_user().any(|access| is_private(access));
+    if !changes && !reads_own {
         return None;
     }
     let (point, input) = (&own.entry.point, describe::input(&id.source)?);

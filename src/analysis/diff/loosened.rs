@@ -47,7 +47,7 @@ impl Change<'_> {
             Some((had, only_in(self.now, self.was).find(|now| now.name == had.name && is_lower(had, now))?))
         })?;
         // It may have gained a check of the object in exchange.
-        if self.now.checked.iter().any(|id| !self.was.checked.contains(id)) || self.now.scoped > self.was.scoped {
+        if self.now.checked.iter().any(|id| !self.was.checked.contains(id)) || (self.now.scoped && !self.was.scoped) {
             return None;
         }
         let message = format!("{} passed `{}`, and now passes only `{}`.", self.new.label(), had.label, now.label);
