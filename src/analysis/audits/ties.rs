@@ -347,6 +347,21 @@ fn is_key((column, label): &Column) -> bool {
 
 /// Where the access is tied to the caller: by its own filter, by a test, or through a record that is.
 fn tie_to_caller(accesses: &[Access], index: usize, guards: &[&Passed], key: Option<&Column>) -> Option<Site> {
+    tie_of_untried(accesses, index, guards, key, &mut Vec::new())
+}
+
+/// Many rows have the same parents, so each of those is `tried` once.
+fn tie_of_untried(
+    accesses: &[Access],
+    index: usize,
+    guards: &[&Passed],
+    key: Option<&Column>,
+    tried: &mut Vec<usize>,
+) -> Option<Site> {
+    if tried.contains(&index) {
+        return None;
+    }
+    tried.push(index);
     let access = &accesses[index];
     let filter = || access.filter.iter().map(|(_, label)| label.source);
     // An account that middleware finds by no id of the request's is the caller's, however it was found.
@@ -372,7 +387,9 @@ fn tie_to_caller(accesses: &[Access], index: usize, guards: &[&Passed], key: Opt
     };
     let tested = guards.iter().find(tests).map(|guard| guard.at.site);
     tested
-        .or_else(|| parents.into_iter().find_map(|parent| tie_to_caller(accesses, parent as usize, guards, None)))
+        .or_else(|| {
+            parents.into_iter().find_map(|parent| tie_of_untried(accesses, parent as usize, guards, None, tried))
+        })
         .or_else(|| {
             // A lookup among the caller's own rows whose result bugb lost sight of still shows the intent.
             accesses
