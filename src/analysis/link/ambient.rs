@@ -51,6 +51,7 @@ pub(super) fn readers(program: &Program, unreached: &[&Closure], frameworks: &Fx
             let handler = with_instance(program, Closure::clone(closure).into());
             plans.push(Plan {
                 group: if style.script { digest(style.id) } else { 0 },
+                may_be_helper: is_aside,
                 ..plan.calling(&handler, program)
             });
         }

@@ -39,6 +39,8 @@ pub struct Plan {
     pub standing: Standing,
     /// It is run only if no other entry point reaches its handler.
     pub is_spare: bool,
+    /// It may be a helper, so what it returns is not taken for a response.
+    pub may_be_helper: bool,
     /// Entry points that were declared together have the same group.
     pub group: u64,
     pub shown: Option<Shown>,
@@ -102,6 +104,7 @@ impl Plan {
             registration: site,
             standing,
             is_spare: false,
+            may_be_helper: false,
             group: 0,
             shown: None,
         }

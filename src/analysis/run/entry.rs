@@ -118,7 +118,8 @@ fn facts_of(plan: &Plan) -> RouteFacts {
 pub(super) fn serve(machine: &mut Machine, plan: &Plan) {
     let (style, params) = (Some(plan.style.clone()), plan.params.clone());
     machine.link.serve(CurrentRoute { style, params, facts: facts_of(plan) });
-    let (returns_html, alone) = (plan.style.returns_html, plan.style.kind == EntryKind::Function);
+    let (returns_html, alone) =
+        (plan.style.returns_html && !plan.may_be_helper, plan.style.kind == EntryKind::Function);
     let has_fixed_path = plan.params.as_ref().is_some_and(Vec::is_empty);
     machine.taint.expose(Exposure { returns_html, has_fixed_path, alone, schema: plan.schema.clone() });
 }
