@@ -10,7 +10,7 @@ use super::vocabulary::names_setting;
 use crate::analysis::domain::label::{FunctionRef, Site, UnitId};
 use crate::analysis::domain::word;
 use crate::analysis::limits::Limit;
-use crate::rules::models::{Language, ROOT};
+use crate::rules::models::Language;
 use crate::syntax::ir::{Class, Entry, Expr, FunctionKind, Item, Name, Operator, Variable};
 
 /// One walk from a use to its sources.
@@ -296,19 +296,9 @@ impl<'s, 'a> Lookup<'s, 'a> {
         }
     }
 
-    fn module_named(&self, from: UnitId, import: Name) -> Option<Name> {
-        let (program, bare) = (self.search.program, import.strip_prefix("node:").unwrap_or(&import));
-        let first = bare.split('.').next().unwrap_or_default();
-        let modelled = !first.is_empty() && !self.search.library(from).step(&[ROOT], first.into()).is_empty();
-        match program.language(from) {
-            Language::Python => program.modules.python(&from.0, &import, modelled),
-            Language::JavaScript => program.modules.script(&from.0, &import, modelled),
-        }
-    }
-
     fn import(&mut self, at: Site, import: Name, path: &[Name]) {
         let before = self.found.len();
-        let Some(module) = self.module_named(at.function.unit, import) else {
+        let Some(module) = self.search.program.module_named(at.function.unit, &import) else {
             let is_own = import.starts_with(['.', '~', '#', '$']) || import.starts_with("@/");
             let name = import.strip_prefix("node:").map_or(import, Name::from);
             let path = path.strip_prefix(&[word!("default")]).unwrap_or(path);
@@ -347,7 +337,7 @@ impl<'s, 'a> Lookup<'s, 'a> {
 
     fn starred(&mut self, unit: UnitId, path: &[Name], at: Site) {
         for import in self.search.code(unit.body()).imports_all.clone() {
-            if let Some(module) = self.module_named(unit, import) {
+            if let Some(module) = self.search.program.module_named(unit, &import) {
                 self.module_member(module, path, at);
             }
         }

@@ -10,7 +10,7 @@ use crate::analysis::domain::value::{Data, HOLE, ObjectId, Shape, Value};
 use crate::analysis::domain::{digest, word};
 use crate::analysis::limits::Limit;
 use crate::analysis::program::project::FileRole;
-use crate::rules::models::{Language, ROOT};
+use crate::rules::models::Language;
 use crate::syntax::ir::{Expr, Name, Slot, Stmt, Variable};
 
 /// Marks a pending name as one of the module's variables, and not one of its exports.
@@ -53,15 +53,9 @@ impl<'a, P: Parts> Machine<'a, P> {
     }
 
     pub fn import(&mut self, from: UnitId, import: Name) -> Value {
-        let (path, language) = (from.0.as_str(), self.program.language(from));
         let bare = import.strip_prefix("node:").unwrap_or(&import);
         let first = bare.split('.').next().unwrap_or_default();
-        let modelled = !first.is_empty() && !self.program.library(language).step(&[ROOT], first.into()).is_empty();
-        let module = match language {
-            Language::Python => self.program.modules.python(path, &import, modelled),
-            Language::JavaScript => self.program.modules.script(path, &import, modelled),
-        };
-        match module {
+        match self.program.module_named(from, &import) {
             Some(module) => self.settle(Shape::Module(module).into()),
             None if first.is_empty() => self.lost_value(import.rsplit(['/', '.']).next().unwrap_or_default().into()),
             None => self.foreign_named(bare, false),

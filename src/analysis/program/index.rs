@@ -12,9 +12,9 @@ use crate::analysis::domain::label::{FunctionRef, Site, UnitId};
 use crate::analysis::domain::reads::{FunctionKey, Read, Symbol, Watched};
 use crate::analysis::domain::{fingerprint, fingerprint_stored};
 use crate::analysis::output::Place;
-use crate::rules::models::{Declared, Language, Library, Models, OwnModel};
+use crate::rules::models::{Declared, Language, Library, Models, OwnModel, ROOT};
 use crate::syntax::facts::{Dialect, Function};
-use crate::syntax::ir::{FunctionKind, Span};
+use crate::syntax::ir::{FunctionKind, Name, Span};
 
 /// Each accessor notes what it reads, and [`Program::answer`] tells whether that has changed.
 pub struct Program<'a> {
@@ -112,6 +112,17 @@ impl<'a> Program<'a> {
 
     pub fn library(&self, language: Language) -> &'a Library {
         self.models.of(language)
+    }
+
+    /// The project's module that a file's import names, if it names one.
+    pub fn module_named(&self, from: UnitId, import: &str) -> Option<Name> {
+        let language = self.language(from);
+        let first = import.strip_prefix("node:").unwrap_or(import).split('.').next().unwrap_or_default();
+        let modelled = !first.is_empty() && !self.library(language).step(&[ROOT], first.into()).is_empty();
+        match language {
+            Language::Python => self.modules.python(&from.0, import, modelled),
+            Language::JavaScript => self.modules.script(&from.0, import, modelled),
+        }
     }
 
     pub fn own_models(&self) -> &'a [OwnModel] {

@@ -10,7 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::index::Program;
 use super::paths::{ancestors, folder_of};
 use super::project::{FileRole, Project, Unit};
-use crate::rules::models::{Language, ROOT};
+use crate::analysis::domain::label::UnitId;
+use crate::rules::models::Language;
 use crate::syntax::facts::Dialect;
 
 /// What one folder's import of one name leads to.
@@ -113,13 +114,9 @@ fn with_imported(mut members: Vec<usize>, imports: &[Vec<Import>]) -> Option<Vec
 /// A test may import from anywhere, and is never run.
 fn imports_of_each(program: &Program) -> Vec<Vec<Import>> {
     let (library, modules) = (program.library(Language::JavaScript), &program.modules);
-    let resolved = |from: &Unit, import: &str| {
-        let first = import.strip_prefix("node:").unwrap_or(import).split('.').next().unwrap_or_default();
-        let is_modelled = !first.is_empty() && !library.step(&[ROOT], first.into()).is_empty();
-        match modules.script(&from.path, import, is_modelled) {
-            Some(module) => modules.position(&module).map(Import::Unit),
-            None => library.declares_routes(import).then_some(Import::Framework),
-        }
+    let resolved = |from: &Unit, import: &str| match program.module_named(UnitId(from.path.as_str().into()), import) {
+        Some(module) => modules.position(&module).map(Import::Unit),
+        None => library.declares_routes(import).then_some(Import::Framework),
     };
     let is_run = |unit: &Unit| unit.dialect != Dialect::Python && unit.role != FileRole::Test;
     // The files of one folder import much the same, and get the same.
